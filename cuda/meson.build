@@ -1,0 +1,84 @@
+# stem.cu becomes the symbol cuv_fatbin_stem, with underscores for dashes.
+kernels = [
+  'channel',
+]
+
+launchers = files(
+  'channel.c',
+)
+
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+have_cuda = nvcc.found()
+if not have_cuda
+  cuda_lib = static_library('cuv-cuda', 'absent.c',
+    include_directories: root_include,
+    dependencies: glib_dep,
+  )
+  subdir_done()
+endif
+
+# The nvcc on the path may be a wrapper, so it is asked where the toolkit is.
+nvcc_plan = run_command(nvcc, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: true).stderr()
+cuda_bin = nvcc_plan.split('#$ _HERE_=')[1].split('\n')[0]
+cuda_root = cuda_bin / '..'
+cuda_header_args = []
+if nvcc_plan.contains('#$ INCLUDES="-I')
+  cuda_include = nvcc_plan.split('#$ INCLUDES="-I')[1].split('"')[0]
+  cuda_root = cuda_include / '..'
+  cuda_header_args = ['-isystem', cuda_include]
+endif
+cuda_headers_dep = declare_dependency(compile_args: cuda_header_args)
+bin2c = find_program(cuda_bin / 'bin2c', 'bin2c')
+
+wanted_archs = get_option('cuda-archs')
+nvidia_smi = find_program('nvidia-smi', required: false)
+if wanted_archs.length() == 0 and nvidia_smi.found()
+  local = run_command(nvidia_smi, '--query-gpu=compute_cap', '--format=csv,noheader', check: false)
+  wanted_archs = local.returncode() == 0 ? local.stdout().replace('.', '').split() : []
+endif
+if wanted_archs.length() == 0
+  wanted_archs = ['90']
+endif
+
+# Any GPU without machine code of its own compiles the PTX when it starts.
+gencode = ['-gencode=arch=compute_75,code=compute_75']
+cuda_archs = []
+foreach code : run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
+  arch = code.split('_')[1]
+  if arch.version_compare('>= 75') and (arch in wanted_archs or 'all' in wanted_archs)
+    gencode += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
+    cuda_archs += code
+  endif
+endforeach
+summary('GPU code', cuda_archs + ['sm_75 PTX'], list_sep: ', ')
+
+nvcc_flags = ['-std=c++17', '-O3', '-lineinfo', '-Xfatbin=-compress-all',
+              '-I', meson.project_source_root()]
+if get_option('werror')
+  nvcc_flags += ['--Werror', 'all-warnings']
+endif
+
+embedded_kernels = []
+foreach stem : kernels
+  # Meson's own cuda language misses changes to headers.
+  fatbin = custom_target(
+    input: stem + '.cu',
+    output: stem + '.fatbin',
+    depfile: stem + '.fatbin.d',
+    command: [nvcc, '--fatbin', nvcc_flags, gencode, '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@',
+              '@INPUT@'],
+  )
+  embedded_kernels += custom_target(
+    input: fatbin,
+    output: stem + '-fatbin.c',
+    capture: true,
+    command: [bin2c, '--const', '--padd', '0', '--type', 'longlong', '--name',
+              'cuv_fatbin_' + stem.underscorify(), '@INPUT@'],
+  )
+endforeach
+
+cuda_lib = static_library('cuv-cuda',
+  'context.c', 'device.c', 'driver.c', 'launch.c', launchers, embedded_kernels,
+  include_directories: root_include,
+  dependencies: [cuda_headers_dep, dependency('gmodule-no-export-2.0', include_type: 'system')],
+)

@@ -1,0 +1,31 @@
+/* The instructions and declarations that plain C++ cannot express. All inline PTX lives here. */
+#pragma once
+
+#include <stdint.h>
+
+/* The launch's `shared_bytes`, aligned to 16. */
+template <typename T> static __device__ __forceinline__ T *cuv_dynamic_shared() {
+  extern __shared__ uint4 dynamic_shared[];
+  return reinterpret_cast<T *>(dynamic_shared);
+}
+
+/* See CuvLaunch.starts_early. Returns once the kernel ahead has ended and its writes are seen. */
+static __device__ __forceinline__ void cuv_wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/* Once every block has called this or ended, a kernel that starts early may take free room. */
+static __device__ __forceinline__ void cuv_let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/* 2^x in one instruction, good to 2 units in the last place. Denormal results become 0. */
+static __device__ __forceinline__ float cuv_exp2(float x) {
+  float result;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+  return result;
+}

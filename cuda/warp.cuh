@@ -1,0 +1,49 @@
+/* Reductions and scans over a whole warp: all 32 lanes call them together. */
+#pragma once
+
+#include "cuda/kernel.cuh"
+
+/* Every lane gets the result. */
+template <typename T, typename Combine> CUV_DEVICE T warp_reduce(T value, Combine combine) {
+#pragma unroll
+  for (int distance = WARP_SIZE / 2; distance > 0; distance /= 2)
+    value = combine(value, __shfl_xor_sync(ALL_LANES, value, distance));
+  return value;
+}
+
+template <typename T> CUV_DEVICE T warp_sum(T value) {
+  return warp_reduce(value, [](T a, T b) { return a + b; });
+}
+
+template <typename T> CUV_DEVICE T warp_min(T value) {
+  return warp_reduce(value, [](T a, T b) { return a < b ? a : b; });
+}
+
+template <typename T> CUV_DEVICE T warp_max(T value) {
+  return warp_reduce(value, [](T a, T b) { return a > b ? a : b; });
+}
+
+#if __CUDA_ARCH__ >= 800
+CUV_DEVICE uint32_t warp_sum(uint32_t value) {
+  return __reduce_add_sync(ALL_LANES, value);
+}
+
+CUV_DEVICE uint32_t warp_min(uint32_t value) {
+  return __reduce_min_sync(ALL_LANES, value);
+}
+
+CUV_DEVICE uint32_t warp_max(uint32_t value) {
+  return __reduce_max_sync(ALL_LANES, value);
+}
+#endif
+
+/* The sum over this lane and those before it. */
+template <typename T> CUV_DEVICE T warp_running_sum(T value) {
+#pragma unroll
+  for (int distance = 1; distance < WARP_SIZE; distance *= 2) {
+    T before = __shfl_up_sync(ALL_LANES, value, distance);
+    if (lane_index() >= distance)
+      value += before;
+  }
+  return value;
+}

@@ -1,0 +1,38 @@
+project('gst-cudavision', 'c',
+  version: '0.1.0',
+  license: 'LGPL-2.1-or-later',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-fvisibility=hidden', '-Wshadow', '-Wvla', '-Wmissing-prototypes',
+  # Callbacks have the parameters that GLib gives them, and tables leave their tails at zero.
+  '-Wno-unused-parameter', '-Wno-missing-field-initializers',
+  language: 'c',
+)
+
+root_include = include_directories('.')
+glib_dep = dependency('glib-2.0', include_type: 'system')
+maths_dep = cc.find_library('m')
+
+subdir('ops')
+subdir('cpu')
+subdir('cuda')
+
+config = configuration_data()
+config.set_quoted('PACKAGE', meson.project_name())
+config.set_quoted('PACKAGE_VERSION', meson.project_version())
+config.set10('CUV_HAVE_CUDA', have_cuda)
+configure_file(output: 'config.h', configuration: config)
+
+compute_dep = declare_dependency(
+  link_with: [cpu_lib, cuda_lib, ops_lib],
+  include_directories: root_include,
+  dependencies: [glib_dep, maths_dep],
+)
+
+if not get_option('tests').disabled()
+  subdir('tests')
+endif

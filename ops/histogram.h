@@ -1,0 +1,52 @@
+/* A frame's histogram, its tallest bin, and exact statistics of its samples. */
+#pragma once
+
+#include "ops/channel.h"
+
+#define CUV_HISTOGRAM_MAX_BINS 65536
+#define CUV_HISTOGRAM_MAX_PERCENTILES 128
+
+typedef struct {
+  CuvSelection selection;
+  int bins;      /* From 1. */
+  int bit_depth; /* Significant bits; 0 is the container's. */
+  /* [start, end) in counts, each from 0 to 65536. An end of 0 is 2^bit_depth. With both of these
+   * and `bit_depth` at 0, the range follows the frame. */
+  int range_start, range_end;
+  int n_percentiles;
+  double percentiles[CUV_HISTOGRAM_MAX_PERCENTILES]; /* From 0 to 100, in any order. */
+  gboolean want_counts;
+} CuvHistogramSettings;
+
+/* Values are in counts, and positions are the whole frame's. */
+typedef struct {
+  CuvRect rect; /* What was measured. */
+  uint64_t pixels;
+  uint32_t bins, range_start, range_end;
+  uint64_t peak_count;
+  uint32_t peak_bin, peak_value;
+  uint64_t underflow, overflow, saturated;
+  uint32_t min, min_x, min_y;
+  uint32_t max, max_x, max_y;
+  uint64_t sum;
+  double mean, stddev;
+  int n_percentiles;
+  uint32_t percentiles[CUV_HISTOGRAM_MAX_PERCENTILES];
+  GBytes *counts; /* A little-endian uint32 for each bin, if they were wanted. */
+} CuvHistogram;
+
+/* Fills `result`, which cuv_histogram_clear() frees, and paints `plot` (GRAY8 or RGBA, of any size)
+ * unless that is NULL. On failure `result` holds nothing to free. */
+gboolean cuv_histogram(CuvWorker *worker, const CuvHistogramSettings *settings, const CuvImage *in,
+                       const CuvImage *plot, CuvHistogram *result, GError **error);
+void cuv_histogram_clear(CuvHistogram *result);
+
+/* How often each sample occurs. */
+typedef struct {
+  uint32_t min, max;
+  const uint32_t
+      *counts; /* On the host, for min to max; lasts until the worker's next operation. */
+} CuvSampleCounts;
+
+gboolean cuv_histogram_count_samples(CuvWorker *worker, const CuvPlane *samples,
+                                     CuvSampleCounts *counts, GError **error);

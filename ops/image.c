@@ -1,0 +1,46 @@
+#include "ops/image.h"
+
+static const CuvFormatInfo formats[CUV_FORMAT_COUNT] = {
+    [CUV_FORMAT_GRAY8] = {"GRAY8", 1, {1}},
+    [CUV_FORMAT_GRAY16_LE] = {"GRAY16_LE", 1, {2}},
+    [CUV_FORMAT_GRAY16_BE] = {"GRAY16_BE", 1, {2}},
+    [CUV_FORMAT_RGB] = {"RGB", 1, {3}, true, 0, 1, 2},
+    [CUV_FORMAT_BGR] = {"BGR", 1, {3}, true, 2, 1, 0},
+    [CUV_FORMAT_RGBA] = {"RGBA", 1, {4}, true, 0, 1, 2},
+    [CUV_FORMAT_BGRA] = {"BGRA", 1, {4}, true, 2, 1, 0},
+    [CUV_FORMAT_ARGB] = {"ARGB", 1, {4}, true, 1, 2, 3},
+    [CUV_FORMAT_ABGR] = {"ABGR", 1, {4}, true, 3, 2, 1},
+    [CUV_FORMAT_NV12] = {"NV12", 2, {1, 2}},
+    [CUV_FORMAT_I420] = {"I420", 3, {1, 1, 1}},
+};
+
+const CuvFormatInfo *cuv_format_info(CuvFormat format) {
+  return &formats[format];
+}
+
+static CuvRect rect_in_plane(CuvRect rect, int plane) {
+  if (plane == 0)
+    return rect;
+  return (CuvRect){rect.x / 2, rect.y / 2, cuv_divide_up(rect.width, 2),
+                   cuv_divide_up(rect.height, 2)};
+}
+
+CuvImage cuv_image_describe(CuvFormat format, int width, int height) {
+  CuvImage image = {format, width, height, formats[format].n_planes};
+  for (int i = 0; i < image.n_planes; i++) {
+    CuvRect size = rect_in_plane((CuvRect){0, 0, width, height}, i);
+    image.planes[i] = (CuvPlane){.width = size.width,
+                                 .height = size.height,
+                                 .pixel_bytes = formats[format].pixel_bytes[i],
+                                 .big_endian = format == CUV_FORMAT_GRAY16_BE};
+    image.planes[i].stride = cuv_plane_row_bytes(&image.planes[i]);
+  }
+  return image;
+}
+
+CuvImage cuv_image_crop(const CuvImage *image, CuvRect rect) {
+  CuvImage part = {image->format, rect.width, rect.height, image->n_planes};
+  for (int i = 0; i < image->n_planes; i++)
+    part.planes[i] = cuv_plane_crop(&image->planes[i], rect_in_plane(rect, i));
+  return part;
+}

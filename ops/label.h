@@ -1,0 +1,96 @@
+/* Finds a frame's connected regions and measures them. */
+#pragma once
+
+#include "ops/channel.h"
+
+#define CUV_LABEL_MAX_MORPHOLOGY_RADIUS 255
+
+typedef enum {
+  CUV_LABEL_MODE_THRESHOLD,
+  CUV_LABEL_MODE_EQUAL, /* Foreground pixels join only where their samples are equal. */
+  /* These choose a cut on each frame. */
+  CUV_LABEL_MODE_OTSU,
+  CUV_LABEL_MODE_SIGMA,
+  CUV_LABEL_MODE_ROBUST,
+} CuvLabelMode;
+
+typedef enum {
+  CUV_POLARITY_BRIGHT,
+  CUV_POLARITY_DARK,
+  CUV_POLARITY_BOTH,
+} CuvPolarity;
+
+typedef enum {
+  CUV_SORT_BY_MAX,
+  CUV_SORT_BY_AREA,
+  CUV_SORT_BY_LABEL,
+} CuvSortBy;
+
+typedef enum {
+  CUV_LABEL_OUTPUT_NONE,
+  CUV_LABEL_OUTPUT_MASK,     /* GRAY8: 255 on counted regions. */
+  CUV_LABEL_OUTPUT_CONTOURS, /* GRAY8: 255 on their pixels with a 4-neighbour outside. */
+  CUV_LABEL_OUTPUT_LABELS,   /* RGBA: the four bytes are a little-endian label. */
+  CUV_LABEL_OUTPUT_COLOR,    /* RGBA: a colour for each label, on opaque black. */
+} CuvLabelOutput;
+
+typedef struct {
+  CuvSelection selection;
+  /* Inclusive, in counts, with a slack of 1e-6. Unset is -G_MAXDOUBLE and G_MAXDOUBLE. */
+  double threshold, threshold_max;
+  CuvLabelMode mode;
+  double sigma_factor; /* Not negative. */
+  CuvPolarity polarity;
+  int connectivity;              /* 4 or 8; anything else is an error. */
+  int open_radius, close_radius; /* In pixels; 0 is off. */
+  uint64_t min_area, max_area;   /* A max_area of 0 is no limit. */
+  uint32_t max_regions;          /* How many are listed; 0 lists all. */
+  CuvSortBy sort_by;
+  gboolean shape, contours;
+  CuvLabelOutput output;
+} CuvLabelSettings;
+
+/* The element's defaults. */
+#define CUV_LABEL_DEFAULTS                                                                         \
+  ((CuvLabelSettings){.threshold = -G_MAXDOUBLE,                                                   \
+                      .threshold_max = G_MAXDOUBLE,                                                \
+                      .sigma_factor = 4,                                                           \
+                      .connectivity = 8,                                                           \
+                      .min_area = 1,                                                               \
+                      .max_regions = 64})
+
+/* Values are in counts, and positions are the whole frame's. */
+typedef struct {
+  uint32_t label;
+  uint64_t area;
+  CuvRect box;
+  double centroid_x, centroid_y;
+  uint32_t min, max, max_x, max_y;
+  uint64_t sum;
+  double mean;
+  /* With `shape`. The weighted position is NaN if `sum` is 0. */
+  double weighted_x, weighted_y, major_axis, minor_axis, orientation;
+  uint64_t perimeter;
+  /* With `contours`: little-endian int32 pairs of x and y. */
+  GBytes *contour;
+  uint64_t holes;
+} CuvRegion;
+
+typedef struct {
+  CuvRect rect; /* What was measured. */
+  uint64_t count, foreground, largest_area;
+  uint32_t max, max_x, max_y; /* If `count` is not 0. */
+  /* The limit that was used: the setting, 1 if that is unset, or the automatic cut (the bright
+   * one, for both polarities). NaN where an automatic mode met a flat frame. */
+  double threshold;
+  double threshold_dark; /* The dark cut, for both polarities; otherwise NaN. */
+  gboolean truncated;
+  uint32_t n_regions;
+  CuvRegion *regions;
+} CuvLabels;
+
+/* Fills `result`, which cuv_labels_clear() frees. `out` has the size of `in` and the format that
+ * `settings->output` names, and is NULL for none. On failure `result` holds nothing to free. */
+gboolean cuv_label(CuvWorker *worker, const CuvLabelSettings *settings, const CuvImage *in,
+                   const CuvImage *out, CuvLabels *result, GError **error);
+void cuv_labels_clear(CuvLabels *result);

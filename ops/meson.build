@@ -1,0 +1,13 @@
+ops_lib = static_library('cuv-ops',
+  files(
+    'channel.c',
+    'device.c',
+    'error.c',
+    'image.c',
+    'threads.c',
+    'worker.c',
+  ),
+  include_directories: root_include,
+  dependencies: [glib_dep, maths_dep],
+  override_options: ['optimization=3'],
+)

@@ -1,0 +1,15 @@
+/* The one list of operations. For X(stem, Name), ops/stem.h defines struct CuvNameSteps, the loops
+ * that a back end supplies, and cuda/stem.c and cpu/stem.c each define one. */
+#pragma once
+
+// clang-format off
+#define CUV_OPERATIONS(X) \
+  X(channel, Channel) \
+  /* end of list */
+// clang-format on
+
+typedef struct {
+#define CUV_OPERATION_MEMBER(stem, Name) const struct Cuv##Name##Steps *stem;
+  CUV_OPERATIONS(CUV_OPERATION_MEMBER)
+#undef CUV_OPERATION_MEMBER
+} CuvOperations;

@@ -1,0 +1,11 @@
+/* Turns and mirrors a frame. Each plane is moved on its own, a pixel at a time. */
+#pragma once
+
+#include "ops/image.h"
+#include "ops/orientation.h"
+#include "ops/worker.h"
+
+/* `out` has the format of `in` and the size that `orientation` gives it, and does not overlap it.
+ */
+gboolean cuv_transpose(CuvWorker *worker, CuvOrientation orientation, const CuvImage *in,
+                       const CuvImage *out, GError **error);

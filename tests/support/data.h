@@ -1,0 +1,13 @@
+/* Real frames, which are not part of the project, from the folder that CUV_TEST_DATA names. */
+#pragma once
+
+#include "tests/support/picture.h"
+
+/* The file's path, or NULL if there is no such folder. */
+char *data_path(const char *name);
+
+/* A PNG's values unchanged, as GRAY16_BE, GRAY8 (1-bit files as 0 and 1), RGB or RGBA. */
+Picture *picture_read_png(const char *path);
+
+/* The named file; or NULL after marking the test as skipped. */
+Picture *data_picture_or_skip(const char *name);

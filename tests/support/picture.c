@@ -1,0 +1,198 @@
+#include "tests/support/picture.h"
+
+#include "tests/support/backends.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static gsize page_size(void) {
+  return sysconf(_SC_PAGESIZE);
+}
+
+static guint8 *map_before_guard(gsize size) {
+  gsize usable = cuv_round_up(size, page_size());
+  guint8 *pages = mmap(NULL, usable + 2 * page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  g_assert_true(pages != MAP_FAILED);
+  g_assert_no_errno(mprotect(pages + page_size(), usable, PROT_READ | PROT_WRITE));
+  return pages + page_size() + usable - size;
+}
+
+static void unmap_with_guards(guint8 *block, gsize size) {
+  gsize usable = cuv_round_up(size, page_size());
+  munmap(block + size - usable - page_size(), usable + 2 * page_size());
+}
+
+Picture *picture_new_padded(CuvFormat format, int width, int height, int padding, int offset) {
+  Picture *picture = g_new0(Picture, 1);
+  picture->image = cuv_image_describe(format, width, height);
+  gsize starts[CUV_MAX_PLANES] = {0}, size = 0;
+  for (int i = 0; i < picture->image.n_planes; i++) {
+    CuvPlane *plane = &picture->image.planes[i];
+    gsize unit = plane->pixel_bytes == 3 ? 1 : plane->pixel_bytes;
+    plane->stride += padding * unit;
+    starts[i] = cuv_round_up(size, unit) + offset * unit;
+    size = starts[i] + plane->stride * (plane->height - 1) + cuv_plane_row_bytes(plane);
+  }
+  picture->block = map_before_guard(size);
+  picture->block_size = size;
+  memset(picture->block, PICTURE_FILLER, size);
+  for (int i = 0; i < picture->image.n_planes; i++)
+    picture->image.planes[i].data = picture->block + starts[i];
+  return picture;
+}
+
+Picture *picture_new(CuvFormat format, int width, int height) {
+  return picture_new_padded(format, width, height, 0, 0);
+}
+
+Picture *picture_new_random_layout(CuvFormat format, int width, int height) {
+  int row_units = cuv_format_info(format)->pixel_bytes[0] == 3 ? 3 * width : width;
+  switch (random_between(0, 3)) {
+  case 0:
+    return picture_new(format, width, height);
+  case 1:
+    return picture_new_padded(format, width, height, -row_units & 3, 0);
+  case 2:
+    return picture_new_padded(format, width, height, -row_units & 15, 0);
+  default:
+    return picture_new_padded(format, width, height, random_between(0, 19), random_between(0, 19));
+  }
+}
+
+static void release_device_block(Picture *picture) {
+  if (picture->device_block)
+    picture->device->class->release(picture->device, CUV_SIDE_DEVICE, picture->device_block);
+  picture->device_block = NULL;
+  g_clear_pointer(&picture->device, cuv_device_unref);
+}
+
+void picture_free(Picture *picture) {
+  release_device_block(picture);
+  unmap_with_guards(picture->block, picture->block_size);
+  g_free(picture);
+}
+
+guint8 *picture_pixel(const Picture *picture, int plane, int x, int y) {
+  const CuvPlane *pixels = &picture->image.planes[plane];
+  return pixels->data + y * pixels->stride + (gsize)x * pixels->pixel_bytes;
+}
+
+int picture_get(const Picture *picture, int x, int y) {
+  const guint8 *at = picture_pixel(picture, 0, x, y);
+  switch (picture->image.format) {
+  case CUV_FORMAT_GRAY16_LE:
+    return at[0] | at[1] << 8;
+  case CUV_FORMAT_GRAY16_BE:
+    return at[0] << 8 | at[1];
+  default:
+    return at[0];
+  }
+}
+
+void picture_set(Picture *picture, int x, int y, int value) {
+  guint8 *at = picture_pixel(picture, 0, x, y);
+  gboolean big_endian = picture->image.format == CUV_FORMAT_GRAY16_BE;
+  at[big_endian] = value & 0xff;
+  if (picture->image.planes[0].pixel_bytes == 2)
+    at[!big_endian] = value >> 8;
+}
+
+void picture_fill_rect(Picture *picture, CuvRect rect, int value) {
+  for (int y = rect.y; y < rect.y + rect.height; y++)
+    for (int x = rect.x; x < rect.x + rect.width; x++)
+      picture_set(picture, x, y, value);
+}
+
+void picture_fill(Picture *picture, int value) {
+  picture_fill_rect(picture, (CuvRect){0, 0, picture->image.width, picture->image.height}, value);
+}
+
+/* GLib's generator would dominate tests on large frames. */
+static guint32 next_random(guint64 *state) {
+  *state = *state * 6364136223846793005U + 1442695040888963407U;
+  return *state >> 32;
+}
+
+void picture_fill_random(Picture *picture, int low, int high) {
+  guint64 state = g_test_rand_int();
+  for (int y = 0; y < picture->image.height; y++)
+    for (int x = 0; x < picture->image.width; x++)
+      picture_set(picture, x, y, low + ((guint64)next_random(&state) * (high - low + 1) >> 32));
+}
+
+void picture_fill_random_bytes(Picture *picture) {
+  guint64 state = g_test_rand_int();
+  for (int i = 0; i < picture->image.n_planes; i++) {
+    const CuvPlane plane = picture->image.planes[i];
+    for (int y = 0; y < plane.height; y++) {
+      guint8 *row = picture_pixel(picture, i, 0, y);
+      for (int64_t byte = 0; byte < cuv_plane_row_bytes(&plane); byte++)
+        row[byte] = next_random(&state) >> 24;
+    }
+  }
+}
+
+static void transfer(Picture *picture, CuvWorker *worker, CuvCopyDirection direction) {
+  g_autoptr(GError) error = NULL;
+  gboolean up = direction == CUV_COPY_UPLOAD;
+  if (worker->device->class->copy(
+          worker->device, worker->queue, direction, up ? picture->device_block : picture->block,
+          up ? picture->block : picture->device_block, picture->block_size, &error))
+    cuv_worker_finish(worker, &error);
+  g_assert_no_error(error);
+}
+
+CuvImage picture_lend(Picture *picture, CuvWorker *worker) {
+  CuvDevice *device = worker->device;
+  CuvImage lent = picture->image;
+  if (device->class->is_host)
+    return lent;
+  if (picture->device != device) {
+    g_autoptr(GError) error = NULL;
+    release_device_block(picture);
+    picture->device = cuv_device_ref(device);
+    picture->device_block =
+        device->class->allocate(device, CUV_SIDE_DEVICE, picture->block_size, &error);
+    g_assert_no_error(error);
+  }
+  transfer(picture, worker, CUV_COPY_UPLOAD);
+  for (int i = 0; i < lent.n_planes; i++)
+    lent.planes[i].data = picture->device_block + (lent.planes[i].data - picture->block);
+  return lent;
+}
+
+void picture_take_back(Picture *picture, CuvWorker *worker) {
+  if (!worker->device->class->is_host)
+    transfer(picture, worker, CUV_COPY_DOWNLOAD);
+  const guint8 *byte = picture->block;
+  for (int i = 0; i < picture->image.n_planes; i++) {
+    for (int y = 0; y < picture->image.planes[i].height; y++) {
+      for (; byte < picture_pixel(picture, i, 0, y); byte++)
+        if (*byte != PICTURE_FILLER)
+          g_error("The padding before row %d of plane %d was written", y, i);
+      byte += cuv_plane_row_bytes(&picture->image.planes[i]);
+    }
+  }
+}
+
+void picture_assert_equal(const Picture *actual, const Picture *expected) {
+  g_assert_cmpint(actual->image.format, ==, expected->image.format);
+  g_assert_cmpint(actual->image.width, ==, expected->image.width);
+  g_assert_cmpint(actual->image.height, ==, expected->image.height);
+  for (int i = 0; i < actual->image.n_planes; i++) {
+    const CuvPlane *plane = &actual->image.planes[i];
+    for (int y = 0; y < plane->height; y++) {
+      const guint8 *got = picture_pixel(actual, i, 0, y), *want = picture_pixel(expected, i, 0, y);
+      if (memcmp(got, want, cuv_plane_row_bytes(plane)) == 0)
+        continue;
+      int64_t byte = 0;
+      while (got[byte] == want[byte])
+        byte++;
+      g_error("%s %dx%d, plane %d: byte %d of pixel (%d, %d) is %d, not %d",
+              cuv_format_info(actual->image.format)->name, actual->image.width,
+              actual->image.height, i, (int)(byte % plane->pixel_bytes),
+              (int)(byte / plane->pixel_bytes), y, got[byte], want[byte]);
+    }
+  }
+}

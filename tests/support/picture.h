@@ -1,0 +1,45 @@
+/* A test frame in host memory, with unkind surroundings, that can be lent to a worker. */
+#pragma once
+
+#include "ops/image.h"
+#include "ops/worker.h"
+
+/* Every byte starts as this, so padding that is read or pixels that are not written show. */
+#define PICTURE_FILLER 0xfd
+
+typedef struct {
+  CuvImage image; /* Host addresses. The last pixel lies against an unreadable page. */
+  guint8 *block;
+  gsize block_size;
+  CuvDevice *device;
+  guint8 *device_block;
+} Picture;
+
+/* `padding` after each row and `offset` before the first are in units of the least alignment that
+ * planes promise: the pixel size, or 1 byte for 3-byte pixels. */
+Picture *picture_new_padded(CuvFormat format, int width, int height, int padding, int offset);
+Picture *picture_new(CuvFormat format, int width, int height);
+/* Tight, aligned or unaligned rows, by the test's seed. */
+Picture *picture_new_random_layout(CuvFormat format, int width, int height);
+void picture_free(Picture *picture);
+
+/* The grey or luma sample, in either byte order. */
+int picture_get(const Picture *picture, int x, int y);
+void picture_set(Picture *picture, int x, int y, int value);
+void picture_fill_rect(Picture *picture, CuvRect rect, int value);
+void picture_fill(Picture *picture, int value);
+/* Grey or luma samples from `low` to `high` inclusive, by the test's seed. */
+void picture_fill_random(Picture *picture, int low, int high);
+/* Every byte of every plane's pixels, by the test's seed. */
+void picture_fill_random_bytes(Picture *picture);
+guint8 *picture_pixel(const Picture *picture, int plane, int x, int y);
+
+/* Copies the picture to the worker's device, if that is not the host, and gives its image there. */
+CuvImage picture_lend(Picture *picture, CuvWorker *worker);
+/* Waits for the worker, copies a lent picture back, and asserts that only its pixels changed. */
+void picture_take_back(Picture *picture, CuvWorker *worker);
+
+/* Names the first byte that differs. The layouts need not match. */
+void picture_assert_equal(const Picture *actual, const Picture *expected);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Picture, picture_free)
