@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/channel.h"
+#include "ops/label-job.h"
 
 #define CUV_LABEL_MAX_MORPHOLOGY_RADIUS 255
 
@@ -19,20 +20,6 @@ typedef enum {
   CUV_POLARITY_DARK,
   CUV_POLARITY_BOTH,
 } CuvPolarity;
-
-typedef enum {
-  CUV_SORT_BY_MAX,
-  CUV_SORT_BY_AREA,
-  CUV_SORT_BY_LABEL,
-} CuvSortBy;
-
-typedef enum {
-  CUV_LABEL_OUTPUT_NONE,
-  CUV_LABEL_OUTPUT_MASK,     /* GRAY8: 255 on counted regions. */
-  CUV_LABEL_OUTPUT_CONTOURS, /* GRAY8: 255 on their pixels with a 4-neighbour outside. */
-  CUV_LABEL_OUTPUT_LABELS,   /* RGBA: the four bytes are a little-endian label. */
-  CUV_LABEL_OUTPUT_COLOR,    /* RGBA: a colour for each label, on opaque black. */
-} CuvLabelOutput;
 
 typedef struct {
   CuvSelection selection;
@@ -94,3 +81,9 @@ typedef struct {
 gboolean cuv_label(CuvWorker *worker, const CuvLabelSettings *settings, const CuvImage *in,
                    const CuvImage *out, CuvLabels *result, GError **error);
 void cuv_labels_clear(CuvLabels *result);
+
+struct CuvLabelSteps {
+  /* Waits for the findings. The output's pixels need only be queued. */
+  gboolean (*find)(CuvWorker *worker, const CuvLabelJob *job, CuvLabelFindings *findings,
+                   GError **error);
+};
