@@ -1,0 +1,191 @@
+#include "ops/label-threshold.h"
+
+#include "ops/histogram.h"
+
+#include <math.h>
+
+#define SLACK 1e-6
+#define SIGMAS_PER_MEDIAN_DEVIATION 1.4826
+
+typedef struct {
+  uint64_t pixels, sum, sum_of_squares;
+} Moments;
+
+/* Foreground is at or above the one, or at or below the other. */
+typedef struct {
+  double bright, dark;
+} Cuts;
+
+/* Otsu's measure of a split is difference^2 / product. */
+typedef struct {
+  CuvWideSum difference;
+  uint64_t product;
+  double estimate;
+} Split;
+
+static gboolean is_automatic(const CuvLabelSettings *settings) {
+  return settings->mode != CUV_LABEL_MODE_THRESHOLD && settings->mode != CUV_LABEL_MODE_EQUAL;
+}
+
+static double lower_limit(const CuvLabelSettings *settings) {
+  return settings->threshold == -G_MAXDOUBLE && !is_automatic(settings) ? 1 : settings->threshold;
+}
+
+gboolean cuv_label_check_limits(const CuvLabelSettings *settings, GError **error) {
+  if (!(lower_limit(settings) <= settings->threshold_max))
+    return cuv_fail(error, CUV_ERROR_SETTINGS,
+                    "The range from threshold=%.10g to threshold-max=%.10g is empty",
+                    lower_limit(settings), settings->threshold_max);
+  if (!isfinite(settings->sigma_factor) || settings->sigma_factor < 0)
+    return cuv_fail(error, CUV_ERROR_SETTINGS, "sigma-factor=%g is not a number from 0 up",
+                    settings->sigma_factor);
+  if (settings->mode == CUV_LABEL_MODE_OTSU && settings->polarity == CUV_POLARITY_BOTH)
+    return cuv_fail(error, CUV_ERROR_SETTINGS, "polarity=both does not work with mode=otsu");
+  return TRUE;
+}
+
+static uint32_t count_of(const CuvSampleCounts *counts, int64_t sample) {
+  return sample < counts->min || sample > counts->max ? 0 : counts->counts[sample - counts->min];
+}
+
+static Moments take_moments(const CuvSampleCounts *counts) {
+  Moments moments = {0};
+  for (uint64_t sample = counts->min; sample <= counts->max; sample++) {
+    uint64_t count = counts->counts[sample - counts->min];
+    moments.pixels += count;
+    moments.sum += count * sample;
+    moments.sum_of_squares += count * sample * sample;
+  }
+  return moments;
+}
+
+/* Returns the measure's whole part, since difference^2 does not fit in 128 bits. */
+static CuvWideSum divide_split(const Split *split, CuvWideSum *remainder) {
+  CuvWideSum quotient = split->difference / split->product;
+  CuvWideSum rest = split->difference % split->product;
+  *remainder = rest * rest % split->product;
+  return quotient * (quotient * split->product + 2 * rest) + rest * rest / split->product;
+}
+
+static gboolean is_better_split(const Split *split, const Split *best) {
+  if (fabs(split->estimate - best->estimate) > 1e-12 * best->estimate)
+    return split->estimate > best->estimate;
+  CuvWideSum remainder, best_remainder;
+  CuvWideSum whole = divide_split(split, &remainder);
+  CuvWideSum best_whole = divide_split(best, &best_remainder);
+  if (whole != best_whole)
+    return whole > best_whole;
+  return remainder * best->product > best_remainder * split->product;
+}
+
+static uint32_t otsu_cut(const CuvSampleCounts *counts, const Moments *all) {
+  Split best = {0, 1, 0};
+  uint32_t cut = counts->max;
+  uint64_t pixels_below = 0, sum_below = 0;
+  for (uint32_t sample = counts->min; sample <= counts->max; sample++) {
+    uint64_t count = count_of(counts, sample);
+    if (count > 0 && pixels_below > 0) {
+      Split split = {(CuvWideSum)all->sum * pixels_below - (CuvWideSum)sum_below * all->pixels,
+                     pixels_below * (all->pixels - pixels_below)};
+      double difference = (double)split.difference;
+      split.estimate = difference * difference / (double)split.product;
+      if (is_better_split(&split, &best)) {
+        best = split;
+        cut = sample;
+      }
+    }
+    pixels_below += count;
+    sum_below += count * sample;
+  }
+  return cut;
+}
+
+static Cuts cuts_around(double centre, double distance) {
+  return (Cuts){centre + distance, centre - distance};
+}
+
+static Cuts sigma_cuts(const Moments *all, double factor) {
+  CuvWideSum spread =
+      (CuvWideSum)all->sum_of_squares * all->pixels - (CuvWideSum)all->sum * all->sum;
+  double pixels = (double)all->pixels;
+  return cuts_around((double)all->sum / pixels, factor * (sqrt((double)spread) / pixels));
+}
+
+/* Both medians are the lower one, as the histogram's 50th percentile is. */
+static Cuts robust_cuts(const CuvSampleCounts *counts, const Moments *all, double factor) {
+  uint64_t rank = (all->pixels + 1) / 2;
+  int64_t median = counts->min, deviation = 0;
+  for (uint64_t seen = count_of(counts, median); seen < rank;)
+    seen += count_of(counts, ++median);
+  for (uint64_t seen = count_of(counts, median); seen < rank;) {
+    deviation++;
+    seen += (uint64_t)count_of(counts, median - deviation) + count_of(counts, median + deviation);
+  }
+  return cuts_around((double)median,
+                     factor * SIGMAS_PER_MEDIAN_DEVIATION * (double)MAX(deviation, 1));
+}
+
+static Cuts choose_cuts(const CuvLabelSettings *settings, const CuvSampleCounts *counts) {
+  Moments all = take_moments(counts);
+  if (settings->mode == CUV_LABEL_MODE_SIGMA)
+    return sigma_cuts(&all, settings->sigma_factor);
+  if (settings->mode == CUV_LABEL_MODE_ROBUST)
+    return robust_cuts(counts, &all, settings->sigma_factor);
+  double cut = otsu_cut(counts, &all);
+  return (Cuts){cut, cut - 1};
+}
+
+static int32_t first_sample_from(double limit, int32_t top) {
+  return (int32_t)CLAMP(ceil(limit - SLACK), 0, top + 1);
+}
+
+static int32_t last_sample_to(double limit, int32_t top) {
+  return (int32_t)CLAMP(floor(limit + SLACK), -1, top);
+}
+
+/* The samples within the limits, less those between the cuts. */
+static CuvForeground make_foreground(const CuvLabelSettings *settings, Cuts cuts, int32_t top) {
+  int32_t low = first_sample_from(lower_limit(settings), top);
+  int32_t high = last_sample_to(settings->threshold_max, top);
+  int32_t gap_start = last_sample_to(cuts.dark, top) + 1;
+  int32_t gap_end = first_sample_from(cuts.bright, top);
+  if (gap_start > low && gap_start < gap_end && gap_end <= high)
+    return (CuvForeground){low, high, gap_start, gap_end - gap_start};
+  if (gap_start <= low)
+    low = MAX(low, gap_end);
+  else if (gap_end > high)
+    high = MIN(high, gap_start - 1);
+  return low <= high ? (CuvForeground){low, high} : (CuvForeground){.gap_length = 1};
+}
+
+static Cuts apply_polarity(const CuvLabelSettings *settings, Cuts cuts, CuvLabels *result) {
+  result->threshold = cuts.bright;
+  if (settings->polarity == CUV_POLARITY_BRIGHT)
+    return (Cuts){cuts.bright, -INFINITY};
+  if (settings->polarity == CUV_POLARITY_BOTH) {
+    result->threshold_dark = cuts.dark;
+    return cuts;
+  }
+  /* Otsu's cut is the same sample for either side. */
+  if (settings->mode != CUV_LABEL_MODE_OTSU)
+    result->threshold = cuts.dark;
+  return (Cuts){INFINITY, cuts.dark};
+}
+
+gboolean cuv_label_choose_foreground(CuvWorker *worker, const CuvLabelSettings *settings,
+                                     const CuvPlane *samples, CuvForeground *foreground,
+                                     CuvLabels *result, GError **error) {
+  result->threshold = result->threshold_dark = NAN;
+  Cuts cuts = {INFINITY, -INFINITY};
+  if (is_automatic(settings)) {
+    CuvSampleCounts counts;
+    if (!cuv_histogram_count_samples(worker, samples, &counts, error))
+      return FALSE;
+    if (counts.min < counts.max)
+      cuts = apply_polarity(settings, choose_cuts(settings, &counts), result);
+  } else {
+    cuts.bright = result->threshold = lower_limit(settings);
+  }
+  *foreground = make_foreground(settings, cuts, (1 << 8 * samples->pixel_bytes) - 1);
+  return TRUE;
+}

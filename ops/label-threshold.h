@@ -1,0 +1,11 @@
+/* Turns the limits, and in the automatic modes a frame's samples, into the foreground's range. */
+#pragma once
+
+#include "ops/label.h"
+
+gboolean cuv_label_check_limits(const CuvLabelSettings *settings, GError **error);
+
+/* Also sets the result's `threshold` and `threshold_dark`. */
+gboolean cuv_label_choose_foreground(CuvWorker *worker, const CuvLabelSettings *settings,
+                                     const CuvPlane *samples, CuvForeground *foreground,
+                                     CuvLabels *result, GError **error);
