@@ -36,3 +36,8 @@ compute_dep = declare_dependency(
 if not get_option('tests').disabled()
   subdir('tests')
 endif
+
+if get_option('bench').enabled()
+  assert(is_variable('support_dep'), 'The benchmarks use the tests\' frames, which need libpng')
+  subdir('bench')
+endif
