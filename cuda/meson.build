@@ -78,8 +78,6 @@ foreach stem : kernels
 endforeach
 
 cuda_lib = static_library('cuv-cuda',
-  'context.c', 'device.c', 'driver.c', 'launch.c', 'signal.c', launchers, embedded_kernels,
-  implicit_include_directories: false, # Or our signal.h would hide the system's.
   'context.c', 'device.c', 'driver.c', 'flag.c', 'launch.c', launchers, embedded_kernels,
   include_directories: root_include,
   dependencies: [cuda_headers_dep, dependency('gmodule-no-export-2.0', include_type: 'system')],
