@@ -1,6 +1,7 @@
 # In the table's order. Each has stem.c, and may have stem-npp.c, stem-cub.cu and stem-opencv.cpp.
 suites = [
   'copy',
+  'transpose',
   'channel',
 ]
 

@@ -2,6 +2,7 @@
 vector_sources = files(
   'channel.c',
   'operations.c',
+  'transpose.c',
 )
 
 instruction_sets = {'baseline': []}

@@ -1,10 +1,12 @@
 # stem.cu becomes the symbol cuv_fatbin_stem, with underscores for dashes.
 kernels = [
   'channel',
+  'transpose',
 ]
 
 launchers = files(
   'channel.c',
+  'transpose.c',
 )
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))

@@ -29,3 +29,21 @@ static __device__ __forceinline__ float cuv_exp2(float x) {
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
   return result;
 }
+
+/* Copies a word from global to shared memory, without waiting for it where the GPU can. */
+static __device__ __forceinline__ void cuv_start_word_copy(uint32_t *to, const uint32_t *from) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(
+                   (uint32_t)__cvta_generic_to_shared(to)),
+               "l"(from));
+#else
+  *to = __ldg(from);
+#endif
+}
+
+/* Waits for this thread's own copies. Other threads see them after a barrier. */
+static __device__ __forceinline__ void cuv_finish_word_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}

@@ -5,6 +5,7 @@
 // clang-format off
 #define CUV_OPERATIONS(X) \
   X(channel, Channel) \
+  X(transpose, Transpose) \
   /* end of list */
 // clang-format on
 

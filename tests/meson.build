@@ -17,6 +17,7 @@ support_dep = declare_dependency(link_with: support_lib, dependencies: compute_d
 reference_sources = []
 operation_tests = [
   'channel',
+  'transpose',
 ]
 foreach stem : operation_tests
   reference_sources += files('reference' / stem + '.c')
