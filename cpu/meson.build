@@ -1,6 +1,7 @@
 # These are compiled once for each instruction set.
 vector_sources = files(
   'channel.c',
+  'histogram.c',
   'operations.c',
   'transpose.c',
 )

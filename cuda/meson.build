@@ -2,11 +2,13 @@
 kernels = [
   'channel',
   'transpose',
+  'histogram',
 ]
 
 launchers = files(
   'channel.c',
   'transpose.c',
+  'histogram.c',
 )
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "ops/channel.h"
-
-#define CUV_HISTOGRAM_MAX_BINS 65536
-#define CUV_HISTOGRAM_MAX_PERCENTILES 128
+#include "ops/histogram-job.h"
 
 typedef struct {
   CuvSelection selection;
@@ -50,3 +48,15 @@ typedef struct {
 
 gboolean cuv_histogram_count_samples(CuvWorker *worker, const CuvPlane *samples,
                                      CuvSampleCounts *counts, GError **error);
+
+/* On the host, until the worker's next operation. */
+typedef struct {
+  const CuvHistogramSummary *summary;
+  const uint32_t *counts; /* By bin, for those that are stored, if they were wanted. */
+} CuvHistogramAnswer;
+
+struct CuvHistogramSteps {
+  /* Waits for the answer. The plot may be only queued. */
+  gboolean (*measure)(CuvWorker *worker, const CuvHistogramJob *job, CuvHistogramAnswer *answer,
+                      GError **error);
+};

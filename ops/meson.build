@@ -1,6 +1,7 @@
 ops_lib = static_library('cuv-ops',
   files(
     'channel.c',
+    'histogram.c',
     'device.c',
     'error.c',
     'image.c',

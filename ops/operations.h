@@ -6,6 +6,7 @@
 #define CUV_OPERATIONS(X) \
   X(channel, Channel) \
   X(transpose, Transpose) \
+  X(histogram, Histogram) \
   /* end of list */
 // clang-format on
 

@@ -18,6 +18,7 @@ reference_sources = []
 operation_tests = [
   'channel',
   'transpose',
+  'histogram',
 ]
 foreach stem : operation_tests
   reference_sources += files('reference' / stem + '.c')

@@ -1,0 +1,235 @@
+/* Each lane counts every sample value in tables of its own, which are then added up. Bound by one
+ * increment in memory for each sample. */
+#include "ops/histogram.h"
+#include "cpu/vector.h"
+#include "ops/threads.h"
+
+#include <string.h>
+
+enum {
+  RUN_SAMPLES = 512,
+  TASK_SAMPLES = 1 << 15,
+  LANE_SAMPLES = 1 << 17,
+  /* Neighbours are often equal, and an increment has to wait for the last one of its counter. */
+  TABLES = 4,
+  /* Keeps a value's counters in different cache sets. */
+  TABLE_LENGTH = CUV_SAMPLE_VALUES + 272,
+  MERGE_TASK_VALUES = 1024,
+  MERGE_LANE_COUNTERS = 1 << 16,
+  PREFETCH_BYTES = 2048,
+  CACHE_LINE = 64,
+};
+
+/* The keys' indices are those of the runs that hold the samples. */
+typedef struct {
+  CuvKey least, greatest;
+} Extremes;
+
+/* All zero between frames. */
+typedef struct {
+  _Alignas(CACHE_LINE) Extremes extremes;
+  _Alignas(CACHE_LINE) uint32_t tables[TABLES][TABLE_LENGTH];
+} Lane;
+
+typedef struct {
+  CuvHistogramSummary summary;
+  uint32_t through[CUV_SAMPLE_VALUES];
+  uint32_t bins[CUV_HISTOGRAM_MAX_BINS];
+} Totals;
+
+typedef struct {
+  const CuvPlane *samples;
+  Lane *lanes;
+  int n_lanes;
+  Totals *totals;
+} Counting;
+
+CUV_SPECIALISED void unpack_as(const uint8_t *in, int count, uint16_t *restrict out,
+                               int pixel_bytes, bool big_endian) {
+  for (int byte = 0; byte < count * pixel_bytes; byte += CACHE_LINE)
+    __builtin_prefetch((const void *)((uintptr_t)in + byte + PREFETCH_BYTES));
+  CuvPlane row = {(uint8_t *)in, .pixel_bytes = pixel_bytes, .big_endian = big_endian};
+  for (int i = 0; i < count; i++)
+    out[i] = cuv_sample_at(&row, i, 0);
+}
+
+/* Copies the samples from `index` on, in raster order. */
+static void unpack(const CuvPlane *samples, uint32_t index, int count, uint16_t *out) {
+  bool is_tight = samples->stride == cuv_plane_row_bytes(samples);
+  int64_t x = index % samples->width;
+  for (int64_t y = index / samples->width; count > 0; y++, x = 0) {
+    int length = is_tight ? count : MIN(count, samples->width - x);
+    const uint8_t *in = cuv_plane_row(samples, y) + x * samples->pixel_bytes;
+    if (samples->pixel_bytes == 1)
+      unpack_as(in, length, out, 1, false);
+    else if (samples->big_endian)
+      unpack_as(in, length, out, 2, true);
+    else
+      unpack_as(in, length, out, 2, false);
+    out += length;
+    count -= length;
+  }
+}
+
+static void count_run(Lane *lane, const uint16_t *run, int count, uint32_t index) {
+  uint16_t min = UINT16_MAX, max = 0;
+  for (int i = 0; i < count; i++) {
+    min = MIN(min, run[i]);
+    max = MAX(max, run[i]);
+  }
+  lane->extremes.least = MAX(lane->extremes.least, cuv_key(cuv_invert_sample(min), index));
+  lane->extremes.greatest = MAX(lane->extremes.greatest, cuv_key(max, index));
+  if (min == max) {
+    lane->tables[0][min] += count;
+    return;
+  }
+  const uint16_t *end = run + count;
+#pragma GCC unroll 2
+  for (; end - run >= TABLES; run += TABLES)
+    for (int table = 0; table < TABLES; table++)
+      lane->tables[table][run[table]]++;
+  for (; run < end; run++)
+    lane->tables[0][*run]++;
+}
+
+static void count_task(void *data, int task, int lane) {
+  const Counting *counting = data;
+  int64_t first = (int64_t)task * TASK_SAMPLES;
+  int64_t end = MIN(first + TASK_SAMPLES, cuv_plane_pixels(counting->samples));
+  for (int64_t index = first; index < end; index += RUN_SAMPLES) {
+    _Alignas(CACHE_LINE) uint16_t run[RUN_SAMPLES];
+    int count = MIN(RUN_SAMPLES, end - index);
+    unpack(counting->samples, index, count, run);
+    count_run(&counting->lanes[lane], run, count, index);
+  }
+}
+
+static uint32_t least_sample(Extremes extremes) {
+  return cuv_invert_sample(cuv_key_score(extremes.least));
+}
+
+static uint32_t find_sample(const CuvPlane *samples, uint32_t sample, uint32_t index) {
+  while (cuv_sample_at_index(samples, index) != sample)
+    index++;
+  return index;
+}
+
+static void merge_extremes(const Counting *counting, CuvHistogramSummary *summary) {
+  Extremes all = {0};
+  for (int i = 0; i < counting->n_lanes; i++) {
+    all.least = MAX(all.least, counting->lanes[i].extremes.least);
+    all.greatest = MAX(all.greatest, counting->lanes[i].extremes.greatest);
+  }
+  summary->min = least_sample(all);
+  summary->max = cuv_key_score(all.greatest);
+  summary->min_index = find_sample(counting->samples, summary->min, cuv_key_index(all.least));
+  summary->max_index = find_sample(counting->samples, summary->max, cuv_key_index(all.greatest));
+}
+
+/* Moves the lanes' counts of the task's values into `through`. */
+static void merge_task(void *data, int task, int unused) {
+  const Counting *counting = data;
+  int64_t first = counting->totals->summary.min + (int64_t)task * MERGE_TASK_VALUES;
+  uint32_t *restrict merged = counting->totals->through;
+  int64_t end = MIN(first + MERGE_TASK_VALUES, counting->totals->summary.max + 1);
+  memset(merged + first, 0, (end - first) * sizeof *merged);
+  for (Lane *lane = counting->lanes; lane < counting->lanes + counting->n_lanes; lane++) {
+    int64_t lane_first = MAX(first, least_sample(lane->extremes));
+    int64_t lane_end = MIN(end, cuv_key_score(lane->extremes.greatest) + 1);
+    for (int64_t value = lane_first; value < lane_end; value++)
+      for (int table = 0; table < TABLES; table++) {
+        merged[value] += lane->tables[table][value];
+        lane->tables[table][value] = 0;
+      }
+  }
+}
+
+static void count_samples(Counting *counting) {
+  CuvHistogramSummary *summary = &counting->totals->summary;
+  cuv_parallel_for(cuv_divide_up(cuv_plane_pixels(counting->samples), TASK_SAMPLES),
+                   counting->n_lanes, count_task, counting);
+  merge_extremes(counting, summary);
+  int64_t values = summary->max - summary->min + 1;
+  int merging_lanes = cuv_lanes_for(values * TABLES * counting->n_lanes, MERGE_LANE_COUNTERS);
+  cuv_parallel_for(cuv_divide_up(values, MERGE_TASK_VALUES), MIN(merging_lanes, counting->n_lanes),
+                   merge_task, counting);
+  for (int i = 0; i < counting->n_lanes; i++)
+    counting->lanes[i].extremes = (Extremes){0};
+}
+
+static CuvRunningCounts accumulate(Totals *totals) {
+  CuvHistogramSummary *summary = &totals->summary;
+  uint64_t sum = 0, sum_of_squares = 0;
+  uint32_t so_far = 0;
+  for (uint64_t value = summary->min, max = summary->max; value <= max; value++) {
+    uint32_t count = totals->through[value];
+    sum += value * count;
+    sum_of_squares += value * count * value;
+    so_far += count;
+    totals->through[value] = so_far;
+  }
+  summary->sum = sum;
+  summary->sum_of_squares = sum_of_squares;
+  return (CuvRunningCounts){totals->through + summary->min, summary->min, summary->max};
+}
+
+static void summarise(const CuvHistogramJob *job, Totals *totals) {
+  CuvHistogramSummary *summary = &totals->summary;
+  CuvRunningCounts counts = accumulate(totals);
+  CuvBinning binning = cuv_choose_binning(job, summary->min, summary->max);
+  CuvKey peak = 0;
+  for (uint32_t bin = binning.first_bin; bin < binning.end_bin; bin++) {
+    totals->bins[bin] = cuv_count_in_bin(counts, &binning, bin);
+    peak = MAX(peak, cuv_key(totals->bins[bin], bin));
+  }
+  summary->binning = binning;
+  summary->peak = peak;
+  cuv_count_tails(job, counts, summary);
+  for (uint32_t i = 0; i < job->n_ranks; i++)
+    summary->ranked[i] = cuv_sample_of_rank(counts, job->ranks[i]);
+}
+
+CUV_SPECIALISED void paint_bars(CuvPlane plot, const uint32_t *restrict tops, int pixel_bytes) {
+  for (uint32_t y = 0; y < (uint32_t)plot.height; y++)
+    for (int x = 0; x < plot.width; x++)
+      cuv_plot_paint(cuv_plane_row(&plot, y), x, pixel_bytes, y >= tops[x]);
+}
+
+static gboolean paint_plot(CuvWorker *worker, const CuvPlane *plot, const Totals *totals,
+                           GError **error) {
+  uint32_t *tops = cuv_worker_scratch(worker, "histogram.tops", CUV_SIDE_DEVICE,
+                                      plot->width * sizeof *tops, error);
+  if (!tops)
+    return FALSE;
+  for (int x = 0; x < plot->width; x++) {
+    CuvBinSpan span = cuv_plot_column_bins(&totals->summary.binning, x, plot->width);
+    uint32_t tallest = 0;
+    for (uint32_t bin = span.first; bin < span.end; bin++)
+      tallest = MAX(tallest, totals->bins[bin]);
+    tops[x] = cuv_plot_bar_top(tallest, totals->summary.peak, plot->height);
+  }
+  if (plot->pixel_bytes == 1)
+    paint_bars(*plot, tops, 1);
+  else
+    paint_bars(*plot, tops, 4);
+  return TRUE;
+}
+
+static gboolean measure(CuvWorker *worker, const CuvHistogramJob *job, CuvHistogramAnswer *answer,
+                        GError **error) {
+  int n_lanes = cuv_lanes_for(cuv_plane_pixels(&job->samples), LANE_SAMPLES);
+  Lane *lanes = cuv_worker_scratch(worker, "histogram.lanes", CUV_SIDE_DEVICE,
+                                   n_lanes * sizeof *lanes, error);
+  if (!lanes)
+    return FALSE;
+  Totals *totals =
+      cuv_worker_scratch(worker, "histogram.totals", CUV_SIDE_DEVICE, sizeof *totals, error);
+  if (!totals)
+    return FALSE;
+  count_samples(&(Counting){&job->samples, lanes, n_lanes, totals});
+  summarise(job, totals);
+  *answer = (CuvHistogramAnswer){&totals->summary, totals->bins};
+  return !job->plot.data || paint_plot(worker, &job->plot, totals, error);
+}
+
+const struct CuvHistogramSteps CUV_CPU_SYMBOL(histogram) = {measure};

@@ -1,0 +1,155 @@
+/* A block's first job: to add its band of the frame to the counts in device memory. */
+#pragma once
+
+#include "cuda/histogram.h"
+#include "cuda/warp.cuh"
+
+constexpr int THREADS = CUV_HISTOGRAM_THREADS;
+constexpr int WARPS = THREADS / WARP_SIZE;
+constexpr int LOADS_IN_FLIGHT = 4;
+
+struct Extremes {
+  CuvKey least, greatest;
+};
+
+/* One thread's pass over the band. */
+struct Pass {
+  uint32_t *counters;
+  uint32_t base, window; /* The values that are counted. */
+  Extremes extremes;
+};
+
+struct Chunk {
+  uint4 bytes;
+  uint32_t index; /* Of its first sample. */
+};
+
+CUV_DEVICE uint32_t least_sample(Extremes extremes) {
+  return cuv_invert_sample(cuv_key_score(extremes.least));
+}
+
+CUV_DEVICE CuvKey warp_max_key(CuvKey key) {
+  uint32_t score = warp_max(cuv_key_score(key));
+  return cuv_key(score, warp_min(cuv_key_score(key) == score ? cuv_key_index(key) : UINT32_MAX));
+}
+
+/* Every thread gets the result. A barrier must come between two calls. */
+CUV_DEVICE Extremes block_extremes(Extremes own) {
+  __shared__ Extremes of_warp[WARPS];
+  own = {warp_max_key(own.least), warp_max_key(own.greatest)};
+  if (lane_index() == 0)
+    of_warp[warp_index()] = own;
+  __syncthreads();
+  return {warp_max_key(of_warp[lane_index()].least), warp_max_key(of_warp[lane_index()].greatest)};
+}
+
+/* Adding a constant 1 lets the hardware count a warp's equal samples in one step. */
+CUV_DEVICE void count_sample(const Pass &pass, uint32_t sample) {
+  atomicAdd(&pass.counters[min(sample - pass.base, pass.window)], 1);
+}
+
+CUV_DEVICE void note_extremes(Pass &pass, uint32_t least, uint32_t greatest, uint32_t index) {
+  pass.extremes.least = max(pass.extremes.least, cuv_key(cuv_invert_sample(least), index));
+  pass.extremes.greatest = max(pass.extremes.greatest, cuv_key(greatest, index));
+}
+
+CUV_DEVICE uint32_t bytes_to_alignment(const uint8_t *row) {
+  return -(uint32_t)(uintptr_t)row % CUV_HISTOGRAM_CHUNK_BYTES;
+}
+
+template <int PIXEL_BYTES>
+CUV_DEVICE Chunk load_chunk(const CuvHistogramParameters &p, uint32_t chunk) {
+  uint32_t y = p.walk.chunks_in_row == p.walk.chunks ? 0 : chunk / p.walk.chunks_in_row;
+  const uint8_t *row = cuv_plane_row(&p.job.samples, y);
+  uint32_t x = bytes_to_alignment(row) / PIXEL_BYTES +
+               (chunk - y * p.walk.chunks_in_row) * (CUV_HISTOGRAM_CHUNK_BYTES / PIXEL_BYTES);
+  return {__ldg(reinterpret_cast<const uint4 *>(row + (size_t)x * PIXEL_BYTES)),
+          y * p.walk.width + x};
+}
+
+template <int PIXEL_BYTES> CUV_DEVICE void count_chunk(Pass &pass, Chunk chunk, bool big_endian) {
+  const uint32_t words[] = {chunk.bytes.x, chunk.bytes.y, chunk.bytes.z, chunk.bytes.w};
+  uint32_t first_bytes = PIXEL_BYTES == 1 ? 0x4440 : big_endian ? 0x4401 : 0x4410;
+  uint32_t next_bytes = PIXEL_BYTES == 1 ? 0x01 : 0x22;
+  uint32_t least = UINT32_MAX, greatest = 0;
+#pragma unroll
+  for (uint32_t word : words)
+#pragma unroll
+    for (int i = 0; i < 4 / PIXEL_BYTES; i++) {
+      uint32_t sample = __byte_perm(word, 0, first_bytes + i * next_bytes);
+      count_sample(pass, sample);
+      least = min(least, sample);
+      greatest = max(greatest, sample);
+    }
+  note_extremes(pass, least, greatest, chunk.index);
+}
+
+CUV_DEVICE void clear_counters(const Pass &pass) {
+  for (uint32_t i = threadIdx.x; i < pass.window / 4; i += THREADS)
+    reinterpret_cast<uint4 *>(pass.counters)[i] = make_uint4(0, 0, 0, 0);
+  __syncthreads();
+}
+
+/* The counters are cleared while the first loads are on their way. */
+template <int PIXEL_BYTES>
+CUV_DEVICE void clear_and_count_chunks(const CuvHistogramParameters &p, Pass &pass) {
+  uint32_t next = blockIdx.x * p.walk.chunks_in_block + threadIdx.x;
+  uint32_t end = min((blockIdx.x + 1) * p.walk.chunks_in_block, p.walk.chunks);
+  Chunk ahead[LOADS_IN_FLIGHT] = {};
+#pragma unroll
+  for (int i = 0; i < LOADS_IN_FLIGHT; i++)
+    if (next + i * THREADS < end)
+      ahead[i] = load_chunk<PIXEL_BYTES>(p, next + i * THREADS);
+  clear_counters(pass);
+  for (;;) {
+#pragma unroll
+    for (Chunk &chunk : ahead) {
+      if (next >= end)
+        return;
+      count_chunk<PIXEL_BYTES>(pass, chunk, p.job.samples.big_endian);
+      if (next + LOADS_IN_FLIGHT * THREADS < end)
+        chunk = load_chunk<PIXEL_BYTES>(p, next + LOADS_IN_FLIGHT * THREADS);
+      next += THREADS;
+    }
+  }
+}
+
+template <int PIXEL_BYTES>
+CUV_DEVICE void count_loose_samples(const CuvHistogramParameters &p, Pass &pass) {
+  uint32_t end = min((blockIdx.x + 1) * p.walk.loose_in_block, p.walk.loose);
+  for (uint32_t i = blockIdx.x * p.walk.loose_in_block + threadIdx.x; i < end; i += THREADS) {
+    uint32_t y = i / p.walk.loose_in_row, x = i % p.walk.loose_in_row;
+    if (x >= bytes_to_alignment(cuv_plane_row(&p.job.samples, y)) / PIXEL_BYTES)
+      x += p.walk.width - p.walk.loose_in_row;
+    uint32_t sample = cuv_sample_at(&p.job.samples, x, y);
+    count_sample(pass, sample);
+    note_extremes(pass, sample, sample, y * p.walk.width + x);
+  }
+}
+
+CUV_DEVICE void add_to_counts(const Pass &pass, Extremes band, uint32_t *counts) {
+  uint32_t first = max(least_sample(band) / WARP_SIZE * WARP_SIZE, pass.base);
+  uint32_t end = min(cuv_key_score(band.greatest) + 1, pass.base + pass.window);
+#pragma unroll 4
+  for (uint32_t value = first + threadIdx.x; value < end; value += THREADS)
+    if (uint32_t count = pass.counters[value - pass.base])
+      atomicAdd(&counts[value], count);
+}
+
+/* The first pass counts the window from 0. Any others skip what lies below the band's samples. */
+template <int PIXEL_BYTES> CUV_DEVICE void count_band(const CuvHistogramParameters &p) {
+  Pass pass = {cuv_dynamic_shared<uint32_t>(), 0, p.window, {}};
+  Extremes band;
+  do {
+    clear_and_count_chunks<PIXEL_BYTES>(p, pass);
+    count_loose_samples<PIXEL_BYTES>(p, pass);
+    band = block_extremes(pass.extremes);
+    add_to_counts(pass, band, p.state->counts);
+    __syncthreads();
+    pass.base = max(pass.base + pass.window, least_sample(band));
+  } while (pass.base <= cuv_key_score(band.greatest));
+  if (threadIdx.x == 0) {
+    atomicMax(&p.state->least, band.least);
+    atomicMax(&p.state->greatest, band.greatest);
+  }
+}

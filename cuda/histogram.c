@@ -1,0 +1,80 @@
+#include "ops/histogram.h"
+#include "cuda/histogram.h"
+#include "cuda/launch.h"
+
+CUV_DECLARE_FATBIN(histogram);
+
+enum {
+  /* Two passes cover 16 bits, and no GPU has the shared memory to do it in one. */
+  MAX_WINDOW = CUV_SAMPLE_VALUES / 2,
+  LEAST_BLOCK_SAMPLES = 8192,
+  LEAST_PLOT_BLOCK_ROWS = 128,
+};
+
+static CuvHistogramWalk plan_walk(const CuvPlane *samples, int64_t blocks) {
+  gboolean is_tight = samples->stride == cuv_plane_row_bytes(samples);
+  int64_t width = is_tight ? cuv_plane_pixels(samples) : samples->width;
+  int64_t rows = is_tight ? 1 : samples->height;
+  int64_t longest_head = is_tight || samples->stride % CUV_HISTOGRAM_CHUNK_BYTES == 0
+                             ? (int64_t)(-(uintptr_t)samples->data % CUV_HISTOGRAM_CHUNK_BYTES)
+                             : CUV_HISTOGRAM_CHUNK_BYTES - samples->pixel_bytes;
+  int64_t chunks = MAX(width * samples->pixel_bytes - longest_head, 0) / CUV_HISTOGRAM_CHUNK_BYTES;
+  int64_t loose = width - chunks * CUV_HISTOGRAM_CHUNK_BYTES / samples->pixel_bytes;
+  return (CuvHistogramWalk){.width = width,
+                            .chunks_in_row = chunks,
+                            .chunks = chunks * rows,
+                            .loose_in_row = loose,
+                            .loose = loose * rows,
+                            .chunks_in_block =
+                                cuv_round_up(cuv_divide_up(chunks * rows, blocks), 8),
+                            .loose_in_block = cuv_divide_up(loose * rows, blocks)};
+}
+
+static gboolean launch_count(CuvWorker *worker, CuvHistogramParameters *parameters,
+                             GError **error) {
+  const CuvGpuLimits *limits = cuv_cuda_limits(worker);
+  const CuvPlane *samples = &parameters->job.samples;
+  int64_t blocks =
+      MIN(cuv_divide_up(cuv_plane_pixels(samples), LEAST_BLOCK_SAMPLES), limits->sm_count);
+  uint32_t room = (limits->shared_bytes - CUV_HISTOGRAM_STATIC_BYTES) / sizeof(uint32_t);
+  parameters->walk = plan_walk(samples, blocks);
+  parameters->window =
+      MIN(MIN(cuv_sample_values(samples), MAX_WINDOW), room - CUV_HISTOGRAM_WINDOW_SPARE);
+  CuvLaunch launch = {
+      cuv_fatbin_histogram, samples->pixel_bytes == 1 ? "histogram_8" : "histogram_16", blocks,
+      CUV_HISTOGRAM_THREADS, (parameters->window + CUV_HISTOGRAM_WINDOW_SPARE) * sizeof(uint32_t)};
+  return cuv_cuda_launch(worker, &launch, parameters, error);
+}
+
+static gboolean launch_plot(CuvWorker *worker, const CuvPlane *plot,
+                            const CuvHistogramOutput *histogram, GError **error) {
+  int64_t across = cuv_divide_up(plot->width, CUV_PLOT_TILE);
+  int64_t down = MIN(cuv_divide_up(plot->height, LEAST_PLOT_BLOCK_ROWS),
+                     cuv_divide_up(cuv_cuda_limits(worker)->sm_count, across));
+  CuvLaunch launch = {cuv_fatbin_histogram, "histogram_plot", across * down,
+                      CUV_PLOT_TILE * CUV_PLOT_TILE, .starts_early = TRUE};
+  return cuv_cuda_launch(worker, &launch, &(CuvPlotParameters){*plot, histogram, across}, error);
+}
+
+static gboolean measure(CuvWorker *worker, const CuvHistogramJob *job, CuvHistogramAnswer *answer,
+                        GError **error) {
+  CuvHistogramParameters parameters = {.job = *job};
+  parameters.state = cuv_worker_scratch(worker, "histogram.state", CUV_SIDE_DEVICE,
+                                        sizeof *parameters.state, error);
+  if (!parameters.state)
+    return FALSE;
+  parameters.host =
+      cuv_worker_scratch(worker, "histogram.output", CUV_SIDE_HOST, sizeof *parameters.host, error);
+  if (!parameters.host || !cuv_cuda_flag_prepare(worker, &parameters.done, error) ||
+      !launch_count(worker, &parameters, error))
+    return FALSE;
+  if (job->plot.data && !launch_plot(worker, &job->plot, &parameters.state->output, error)) {
+    /* The count must not raise the flag of a later call. */
+    cuv_worker_finish(worker, NULL);
+    return FALSE;
+  }
+  *answer = (CuvHistogramAnswer){&parameters.host->summary, parameters.host->bins};
+  return cuv_cuda_flag_wait(worker, parameters.done, error);
+}
+
+const struct CuvHistogramSteps cuv_cuda_histogram = {measure};

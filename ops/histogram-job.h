@@ -1,0 +1,166 @@
+/* What a back end is asked and what it answers, and the arithmetic between the two. A back end
+ * counts every sample value. Bins, percentiles and the rest are read off the running total of those
+ * counts, so they are exact whatever the bins are. */
+#pragma once
+
+#include "ops/plane.h"
+
+#define CUV_HISTOGRAM_MAX_BINS 65536
+#define CUV_HISTOGRAM_MAX_PERCENTILES 128
+#define CUV_SAMPLE_VALUES 65536
+
+typedef struct {
+  CuvPlane samples;
+  CuvPlane plot; /* Without data if none is wanted. */
+  uint32_t bins;
+  uint32_t range_start, range_end; /* With an end of 0, the range follows the frame. */
+  uint32_t saturation;             /* The least sample that is saturated. */
+  bool want_counts;
+  uint32_t n_ranks;
+  uint32_t ranks[CUV_HISTOGRAM_MAX_PERCENTILES]; /* From 1. */
+} CuvHistogramJob;
+
+/* A score above an inverted index, so that the greatest key is the first of the highest scores.
+ * 0 is below any key. */
+typedef unsigned long long CuvKey;
+
+typedef struct {
+  uint32_t bins, start, end;
+  uint32_t first_bin, end_bin; /* Bins outside these are empty, and are not stored. */
+  uint64_t step;               /* A bin's width, with 32 bits of fraction, rounded down. */
+} CuvBinning;
+
+typedef struct {
+  CuvBinning binning;
+  CuvKey peak; /* Count and bin. */
+  unsigned long long sum, sum_of_squares;
+  uint32_t min, max;
+  uint32_t min_index, max_index; /* In raster order. */
+  uint32_t underflow, overflow, saturated;
+  uint32_t ranked[CUV_HISTOGRAM_MAX_PERCENTILES]; /* The sample of each of the job's ranks. */
+} CuvHistogramSummary;
+
+/* through[i] samples are at most base + i. Those outside base to max do not occur. */
+typedef struct {
+  const uint32_t *through;
+  uint32_t base, max;
+} CuvRunningCounts;
+
+CUV_INLINE CuvKey cuv_key(uint32_t score, uint32_t index) {
+  return (CuvKey)score << 32 | ~index;
+}
+
+CUV_INLINE uint32_t cuv_key_score(CuvKey key) {
+  return key >> 32;
+}
+
+CUV_INLINE uint32_t cuv_key_index(CuvKey key) {
+  return ~(uint32_t)key;
+}
+
+/* Makes the least sample the highest score, and turns that score back. */
+CUV_INLINE uint32_t cuv_invert_sample(uint32_t sample) {
+  return CUV_SAMPLE_VALUES - 1 - sample;
+}
+
+CUV_INLINE uint32_t cuv_sample_values(const CuvPlane *samples) {
+  return 1U << 8 * samples->pixel_bytes;
+}
+
+CUV_INLINE uint32_t cuv_sample_at(const CuvPlane *samples, uint32_t x, uint32_t y) {
+  const uint8_t *row = cuv_plane_row(samples, y);
+  if (samples->pixel_bytes == 1)
+    return row[x];
+  uint16_t sample = ((const uint16_t *)row)[x];
+  return samples->big_endian ? (uint16_t)(sample << 8 | sample >> 8) : sample;
+}
+
+CUV_INLINE uint32_t cuv_sample_at_index(const CuvPlane *samples, uint32_t index) {
+  uint32_t width = samples->width;
+  return cuv_sample_at(samples, index % width, index / width);
+}
+
+CUV_INLINE uint32_t cuv_bin_of(const CuvBinning *binning, uint32_t sample) {
+  return (sample - binning->start) * binning->bins / (binning->end - binning->start);
+}
+
+/* The bin's start, rounded up; `bin` may be one past the last. This is exact: the rounding of
+ * `step` loses less than 2^-16 in all, and a start that is not whole has a fraction of at least
+ * 1 / bins. */
+CUV_INLINE uint32_t cuv_bin_start(const CuvBinning *binning, uint32_t bin) {
+  return binning->start + (uint32_t)((bin * binning->step + UINT32_MAX) >> 32);
+}
+
+CUV_INLINE CuvBinning cuv_choose_binning(const CuvHistogramJob *job, uint32_t min, uint32_t max) {
+  uint32_t bins = job->bins, start = job->range_start, end = job->range_end;
+  if (end == 0) {
+    uint32_t top = cuv_sample_values(&job->samples);
+    end = max + 1 > min + bins ? max + 1 : min + bins;
+    end = end < top ? end : top;
+    start = end - min >= bins ? min : end > bins ? end - bins : 0;
+  }
+  CuvBinning binning = {bins, start, end, 0, 0, ((uint64_t)(end - start) << 32) / bins};
+  if (max >= start && min < end) {
+    binning.first_bin = cuv_bin_of(&binning, min > start ? min : start);
+    binning.end_bin = cuv_bin_of(&binning, max < end ? max : end - 1) + 1;
+  }
+  return binning;
+}
+
+CUV_INLINE uint32_t cuv_count_below(CuvRunningCounts counts, uint32_t limit) {
+  if (limit <= counts.base)
+    return 0;
+  return counts.through[(limit > counts.max ? counts.max : limit - 1) - counts.base];
+}
+
+CUV_INLINE uint32_t cuv_count_in_bin(CuvRunningCounts counts, const CuvBinning *binning,
+                                     uint32_t bin) {
+  return cuv_count_below(counts, cuv_bin_start(binning, bin + 1)) -
+         cuv_count_below(counts, cuv_bin_start(binning, bin));
+}
+
+CUV_INLINE uint32_t cuv_sample_of_rank(CuvRunningCounts counts, uint32_t rank) {
+  uint32_t low = 0, high = counts.max - counts.base;
+  while (low < high) {
+    uint32_t middle = (low + high) / 2;
+    if (counts.through[middle] >= rank)
+      high = middle;
+    else
+      low = middle + 1;
+  }
+  return counts.base + low;
+}
+
+/* Fills in `underflow`, `overflow` and `saturated`, once the summary has its binning. */
+CUV_INLINE void cuv_count_tails(const CuvHistogramJob *job, CuvRunningCounts counts,
+                                CuvHistogramSummary *summary) {
+  uint32_t pixels = cuv_plane_pixels(&job->samples);
+  summary->underflow = cuv_count_below(counts, summary->binning.start);
+  summary->overflow = pixels - cuv_count_below(counts, summary->binning.end);
+  summary->saturated = pixels - cuv_count_below(counts, job->saturation);
+}
+
+typedef struct {
+  uint32_t first, end;
+} CuvBinSpan;
+
+/* The stored bins among those that column `x` of the plot shows. */
+CUV_INLINE CuvBinSpan cuv_plot_column_bins(const CuvBinning *binning, uint64_t x, uint32_t width) {
+  uint32_t first = x * binning->bins / width, next = (x + 1) * binning->bins / width;
+  uint32_t end = next > first ? next : first + 1;
+  CuvBinSpan span = {first > binning->first_bin ? first : binning->first_bin,
+                     end < binning->end_bin ? end : binning->end_bin};
+  return span;
+}
+
+/* The first row of the bar for `count`; the height if there is no bar. */
+CUV_INLINE uint32_t cuv_plot_bar_top(uint64_t count, CuvKey peak, uint32_t height) {
+  return count == 0 ? height : height - count * height / cuv_key_score(peak);
+}
+
+CUV_INLINE void cuv_plot_paint(uint8_t *row, int64_t x, int pixel_bytes, bool in_bar) {
+  if (pixel_bytes == 1)
+    row[x] = in_bar ? 0xff : 0;
+  else
+    ((uint32_t *)row)[x] = in_bar ? 0xffffffffU : 0xff000000U;
+}
