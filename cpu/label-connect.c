@@ -1,0 +1,143 @@
+/* Union-find twice: over the runs inside each band, then over the pieces along the seams. A parent
+ * always has the lower number, so a root is the first of its set in raster order. */
+#include "cpu/label-contacts.h"
+
+typedef struct {
+  uint32_t *parents;
+  uint32_t merges;
+} Forest;
+
+static void extract_runs(const Labelling *self, int64_t y) {
+  const int64_t row_words = self->row_words;
+  const Word *mask = self->mask + y * row_words, *starts = self->starts + y * row_words;
+  Run *opening = self->runs + self->row_runs[y], *closing = opening;
+  for (int64_t i = 0; i < row_words; i++) {
+    for (uint64_t bits = starts[i]; bits; bits &= bits - 1)
+      opening++->start = i * WORD_BITS + __builtin_ctzll(bits);
+    for (uint64_t bits = run_ends(mask, starts, i); bits; bits &= bits - 1)
+      closing++->end = i * WORD_BITS + __builtin_ctzll(bits);
+  }
+}
+
+/* Nearly all paths are short, so the first steps are taken without a branch. */
+static inline uint32_t find_run_root(uint32_t *parents, uint32_t run) {
+  run = parents[parents[run]];
+  while (G_UNLIKELY(parents[run] != run))
+    run = parents[run] = parents[parents[run]];
+  return run;
+}
+
+CUV_SPECIALISED void join_runs(void *data, uint32_t upper, uint32_t lower) {
+  Forest *forest = data;
+  uint32_t *parents = forest->parents;
+  uint32_t a = find_run_root(parents, upper), b = find_run_root(parents, lower);
+  uint32_t root = MIN(a, b);
+  parents[a ^ b ^ root] = parents[upper] = parents[lower] = root;
+  forest->merges += a != b;
+}
+
+static void link_band(Labelling *self, Band *band) {
+  Forest forest = {self->run_pieces};
+  for (int64_t y = band->top; y < band->bottom; y++) {
+    uint32_t first = self->row_runs[y], end = self->row_runs[y + 1];
+    if (first == end)
+      continue;
+    extract_runs(self, y);
+    for (uint32_t run = first; run < end; run++)
+      forest.parents[run] = run;
+    if (y > band->top)
+      visit_contacts(self, y, join_runs, &forest);
+  }
+  band->n_pieces = band->n_runs - forest.merges;
+}
+
+/* Goes forwards, so a run's parent has already been given its piece. */
+static void number_pieces(Labelling *self, const Band *band) {
+  uint32_t *run_pieces = self->run_pieces, next = band->first_piece;
+  for (uint32_t run = band->first_run, end = run + band->n_runs; run < end; run++) {
+    uint32_t parent = run_pieces[run];
+    run_pieces[run] = next;
+    run_pieces[run] = run_pieces[parent];
+    next += parent == run;
+  }
+  for (uint32_t piece = band->first_piece; piece < next; piece++)
+    self->pieces[piece] = (Piece){.parent = piece};
+}
+
+CUV_SPECIALISED uint32_t run_max(const Reader *reader, Run run, int64_t y) {
+  Samples inverse = ~(Samples){0};
+  int64_t x = run.start;
+  for (; run.end - x > LANES; x += LANES)
+    inverse = samples_min(inverse, ~samples_load(reader, x, y));
+  inverse = samples_min(inverse, ~samples_load(reader, x, y) | lanes_from(run.end - x));
+  return least_lane(inverse) ^ 0xffff;
+}
+
+CUV_SPECIALISED void weigh_pieces(const Labelling *self, const Band *band, Reader reader) {
+  const Run *runs = self->runs;
+  const uint32_t *run_pieces = self->run_pieces;
+  Piece *pieces = self->pieces;
+  for (int64_t y = band->top; y < band->bottom; y++) {
+    for (uint32_t i = self->row_runs[y], end = self->row_runs[y + 1]; i < end; i++) {
+      Run run = runs[i];
+      Piece *piece = &pieces[run_pieces[i]];
+      uint64_t peak = cuv_label_peak(run_max(&reader, run, y), y * reader.plane.width + run.start);
+      piece->peak = MAX(piece->peak, peak);
+      piece->area += run.end - run.start;
+    }
+  }
+}
+
+static void gather_pieces(Labelling *self, Band *band) {
+  number_pieces(self, band);
+  CALL_WITH_READER(weigh_pieces, &self->job->samples, self, band);
+}
+
+static uint32_t find_piece_root(Piece *pieces, uint32_t piece) {
+  while (pieces[piece].parent != piece)
+    piece = pieces[piece].parent = pieces[pieces[piece].parent].parent;
+  return piece;
+}
+
+static void join_pieces(void *data, uint32_t upper, uint32_t lower) {
+  Labelling *self = data;
+  uint32_t a = find_piece_root(self->pieces, self->run_pieces[upper]);
+  uint32_t b = find_piece_root(self->pieces, self->run_pieces[lower]);
+  if (a == b)
+    return;
+  Piece *first = &self->pieces[MIN(a, b)], *later = &self->pieces[MAX(a, b)];
+  later->parent = MIN(a, b);
+  first->area += later->area;
+  first->peak = MAX(first->peak, later->peak);
+  self->later_pieces[self->n_later_pieces++] = MAX(a, b);
+}
+
+static gboolean join_seams(Labelling *self) {
+  /* Each merge takes a pair of runs, and two rows have fewer pairs than twice their runs. */
+  gsize most_merges = 0;
+  for (const Band *band = self->bands + 1; band < self->bands + self->n_bands; band++)
+    most_merges += 2 * (gsize)(self->row_runs[band->top + 1] - self->row_runs[band->top - 1]);
+  if (!LABEL_RESERVE(self, later_pieces, most_merges))
+    return FALSE;
+  for (const Band *band = self->bands + 1; band < self->bands + self->n_bands; band++)
+    visit_contacts(self, band->top, join_pieces, self);
+  for (uint32_t i = self->n_later_pieces; i-- > 0;) {
+    uint32_t piece = self->later_pieces[i];
+    self->pieces[piece].parent = find_piece_root(self->pieces, piece);
+  }
+  return TRUE;
+}
+
+gboolean label_connect(Labelling *self) {
+  if (!LABEL_RESERVE(self, runs, self->n_runs) || !LABEL_RESERVE(self, run_pieces, self->n_runs))
+    return FALSE;
+  label_each_band(self, label_scan_nanoseconds(self), link_band);
+  for (Band *band = self->bands; band < self->bands + self->n_bands; band++) {
+    band->first_piece = self->n_pieces;
+    self->n_pieces += band->n_pieces;
+  }
+  if (!LABEL_RESERVE(self, pieces, self->n_pieces))
+    return FALSE;
+  label_each_band(self, label_scan_nanoseconds(self), gather_pieces);
+  return join_seams(self);
+}

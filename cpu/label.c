@@ -1,0 +1,53 @@
+/* Labelling on runs from a bit mask. label.h has the terms, and each step has a file. */
+#include "cpu/label.h"
+
+enum {
+  LEAST_BAND_PIXELS = 1 << 14,
+  LANE_NANOSECONDS = 50000,
+};
+
+typedef struct {
+  Labelling *labelling;
+  BandFunc func;
+} BandJob;
+
+int label_lanes(int64_t nanoseconds) {
+  return cuv_lanes_for(nanoseconds, LANE_NANOSECONDS);
+}
+
+static void run_band(void *data, int task, int lane) {
+  const BandJob *job = data;
+  job->func(job->labelling, &job->labelling->bands[task]);
+}
+
+void label_each_band(Labelling *self, int64_t nanoseconds, BandFunc func) {
+  cuv_parallel_for(self->n_bands, label_lanes(nanoseconds), run_band, &(BandJob){self, func});
+}
+
+/* One thread joins all the seams, so there are only enough bands to even out the lanes' work. */
+static gboolean cut_bands(Labelling *self) {
+  const CuvPlane *samples = &self->job->samples;
+  int lanes = cuv_lanes_for(cuv_plane_pixels(samples), (int64_t)BANDS_PER_LANE * LEAST_BAND_PIXELS);
+  self->n_bands = lanes == 1 ? 1 : MIN(lanes * BANDS_PER_LANE, samples->height);
+  if (!LABEL_RESERVE(self, bands, self->n_bands))
+    return FALSE;
+  for (int64_t i = 0; i < self->n_bands; i++)
+    self->bands[i] = (Band){.top = i * samples->height / self->n_bands,
+                            .bottom = (i + 1) * samples->height / self->n_bands};
+  return TRUE;
+}
+
+static gboolean find_regions(CuvWorker *worker, const CuvLabelJob *job, CuvLabelFindings *findings,
+                             GError **error) {
+  Labelling self = {worker, job, error};
+  if (!cut_bands(&self) || !label_make_mask(&self) || !label_connect(&self) || !label_list(&self) ||
+      !label_measure(&self) || (job->contours && !label_trace(&self)))
+    return FALSE;
+  if (job->output != CUV_LABEL_OUTPUT_NONE)
+    label_paint(&self);
+  *findings =
+      (CuvLabelFindings){self.totals, self.sums, self.shapes, self.contour_ends, self.points};
+  return TRUE;
+}
+
+const struct CuvLabelSteps CUV_CPU_SYMBOL(label) = {find_regions};
