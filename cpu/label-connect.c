@@ -2,9 +2,16 @@
  * always has the lower number, so a root is the first of its set in raster order. */
 #include "cpu/label-contacts.h"
 
+enum {
+  MAX_PENDING = 256
+};
+
+/* Whether a contact merges two sets is too hard to predict, so those that may are put aside without
+ * a branch, and merged together. */
 typedef struct {
   uint32_t *parents;
-  uint32_t merges;
+  uint32_t merges, n_pending;
+  uint32_t (*pending)[2];
 } Forest;
 
 static void extract_runs(const Labelling *self, int64_t y) {
@@ -27,17 +34,35 @@ static inline uint32_t find_run_root(uint32_t *parents, uint32_t run) {
   return run;
 }
 
+CUV_SPECIALISED void merge_pending(Forest *forest) {
+  uint32_t *parents = forest->parents;
+  for (uint32_t i = 0; i < forest->n_pending; i++) {
+    uint32_t first = forest->pending[i][0], second = forest->pending[i][1];
+    uint32_t a = find_run_root(parents, first), b = find_run_root(parents, second);
+    uint32_t root = MIN(a, b);
+    parents[a ^ b ^ root] = parents[first] = parents[second] = root;
+    forest->merges += a != b;
+  }
+  forest->n_pending = 0;
+}
+
+/* Nothing hangs from the lower run yet, so it can move to the upper one's set. */
 CUV_SPECIALISED void join_runs(void *data, uint32_t upper, uint32_t lower) {
   Forest *forest = data;
   uint32_t *parents = forest->parents;
-  uint32_t a = find_run_root(parents, upper), b = find_run_root(parents, lower);
-  uint32_t root = MIN(a, b);
-  parents[a ^ b ^ root] = parents[upper] = parents[lower] = root;
-  forest->merges += a != b;
+  uint32_t before = parents[lower], after = parents[parents[upper]];
+  parents[lower] = after;
+  forest->merges += before == lower;
+  forest->pending[forest->n_pending][0] = before;
+  forest->pending[forest->n_pending][1] = after;
+  forest->n_pending += (before != lower) & (before != after);
+  if (G_UNLIKELY(forest->n_pending == MAX_PENDING))
+    merge_pending(forest);
 }
 
 static void link_band(Labelling *self, Band *band) {
-  Forest forest = {self->run_pieces};
+  uint32_t pending[MAX_PENDING][2];
+  Forest forest = {self->run_pieces, .pending = pending};
   for (int64_t y = band->top; y < band->bottom; y++) {
     uint32_t first = self->row_runs[y], end = self->row_runs[y + 1];
     if (first == end)
@@ -47,6 +72,7 @@ static void link_band(Labelling *self, Band *band) {
       forest.parents[run] = run;
     if (y > band->top)
       visit_contacts(self, y, join_runs, &forest);
+    merge_pending(&forest);
   }
   band->n_pieces = band->n_runs - forest.merges;
 }

@@ -2,92 +2,110 @@
 #include "cpu/label-contacts.h"
 #include "ops/label-contour.h"
 
-/* So many samples, times their vectors' places among them, add up within 32 bits. */
-#define STRETCH_PIXELS 512
+/* How far a tally may reach, so that its lanes add up within 32 bits. */
+enum {
+  PLAIN_REACH = 1 << 16,
+  SHAPE_REACH = 1 << 8,
+};
+
+/* Sums of successive runs of one piece in one row. They stay in registers, with no reduction across
+ * lanes, which is what makes a large ragged region cheap. Offsets count from `left`. */
+typedef struct {
+  uint32_t slot;
+  int64_t left, end;
+  uint64_t pixels, twice_offsets;
+  Samples least;
+  SamplePairs samples;
+  /* With `shape`. */
+  uint64_t sixfold_squares, runs;
+  SamplePairs weighted_offsets;
+} Tally;
 
 static const CuvRegionSums no_sums = {.left = UINT32_MAX, .top = UINT32_MAX, .min = UINT32_MAX};
 
-CUV_SPECIALISED void add_samples(CuvRegionSums *sums, const Reader *reader, Run stretch,
-                                 int64_t y) {
-  Samples least = ~(Samples){0};
-  SamplePairs total = {0};
-  int64_t x = stretch.start;
-  for (; stretch.end - x > LANES; x += LANES) {
-    Samples samples = samples_load(reader, x, y);
-    least = samples_min(least, samples);
-    total += add_neighbours(samples);
+CUV_SPECIALISED void tally_vector(Tally *tally, Samples samples, Samples beyond, int64_t x,
+                                  bool shape) {
+  tally->least = samples_min(tally->least, samples | beyond);
+  samples &= ~beyond;
+  tally->samples += add_neighbours(samples);
+  if (shape) {
+    SamplePairs even_offsets;
+    for (int i = 0; i < LANES / 2; i++)
+      even_offsets[i] = 2 * i;
+    even_offsets += (uint32_t)(x - tally->left);
+    tally->weighted_offsets +=
+        add_neighbours(samples) * even_offsets + ((SamplePairs)samples >> 16);
   }
-  Samples samples = samples_load(reader, x, y), beyond = lanes_from(stretch.end - x);
-  uint32_t min = least_lane(samples_min(least, samples | beyond));
-  sums->min = MIN(sums->min, min);
-  sums->sum += lane_sum(total + add_neighbours(samples & ~beyond));
 }
 
-/* Adding up the lanes' running totals weighs each vector by its distance from the end. */
-CUV_SPECIALISED void add_weights(CuvShapeSums *shape, const Reader *reader, Run stretch,
-                                 int64_t y) {
-  SamplePairs places, totals = {0}, odd_totals = {0}, running = {0};
-  for (int i = 0; i < LANES / 2; i++)
-    places[i] = 2 * i;
-  int64_t x = stretch.start;
-  for (; x < stretch.end; x += LANES) {
-    Samples samples = samples_load(reader, x, y) & ~lanes_from(MIN(stretch.end - x, LANES));
-    totals += add_neighbours(samples);
-    odd_totals += (SamplePairs)samples >> 16;
-    running += totals;
-  }
-  uint64_t sum = lane_sum(totals);
-  shape->weighted_x +=
-      sum * x + lane_sum(totals * places + odd_totals) - (uint64_t)LANES * lane_sum(running);
-  shape->weighted_y += (CuvWideSum)(sum * y);
+/* Six times the sum of the squares below `limit`. */
+static inline uint64_t sixfold_squares(uint64_t limit) {
+  return (limit - 1) * limit * (2 * limit - 1);
 }
 
-static inline void add_positions(CuvRegionSums *sums, Run run, uint32_t y) {
-  uint64_t length = run.end - run.start;
-  sums->left = MIN(sums->left, (uint32_t)run.start);
-  sums->right = MAX(sums->right, (uint32_t)run.end - 1);
+CUV_SPECIALISED void tally_stretch(Tally *tally, const Reader *reader, int64_t x, int64_t end,
+                                   int64_t y, bool shape) {
+  tally->end = end;
+  tally->pixels += end - x;
+  tally->twice_offsets += (end - x) * (x + end - 1 - 2 * tally->left);
+  if (shape)
+    tally->sixfold_squares += sixfold_squares(end - tally->left) - sixfold_squares(x - tally->left);
+  for (; end - x > LANES; x += LANES)
+    tally_vector(tally, samples_load(reader, x, y), (Samples){0}, x, shape);
+  tally_vector(tally, samples_load(reader, x, y), lanes_from(end - x), x, shape);
+}
+
+CUV_SPECIALISED void add_tally(const Labelling *self, const Tally *tally, uint64_t y, bool shape) {
+  uint64_t left = tally->left, offsets = tally->twice_offsets / 2;
+  uint64_t sum = lane_sum(tally->samples), sum_x = left * tally->pixels + offsets;
+  uint32_t min = least_lane(tally->least);
+  CuvRegionSums *sums = &self->sums[tally->slot - 1];
+  sums->left = MIN(sums->left, left);
+  sums->right = MAX(sums->right, tally->end - 1);
   sums->top = MIN(sums->top, y);
   sums->bottom = y;
-  sums->sum_x += length * ((uint64_t)run.start + run.end - 1) / 2;
-  sums->sum_y += length * y;
-}
-
-/* Counts all four sides of the run; add_contact() takes off those that are hidden. */
-static inline void add_moments(CuvShapeSums *shape, Run run, uint64_t y) {
-  uint64_t start = run.start, length = run.end - run.start;
-  uint64_t offsets = length * (length - 1) / 2;
-  shape->sum_xx += (CuvWideSum)(start * length) * (run.end - 1);
-  /* One of the two factors is a multiple of 3. */
-  shape->sum_xx += length % 3 == 2 ? (CuvWideSum)offsets * ((2 * length - 1) / 3)
-                                   : (CuvWideSum)(offsets / 3) * (2 * length - 1);
-  shape->sum_yy += (CuvWideSum)(length * y) * y;
-  shape->sum_xy += (start * length + offsets) * y;
-  shape->perimeter += 2 * length + 2;
+  sums->min = MIN(sums->min, min);
+  sums->sum += sum;
+  sums->sum_x += sum_x;
+  sums->sum_y += tally->pixels * y;
+  if (!shape)
+    return;
+  CuvShapeSums *moments = &self->shapes[tally->slot - 1];
+  moments->sum_xx += (CuvWideSum)left * (sum_x + offsets) + tally->sixfold_squares / 6;
+  moments->sum_yy += (CuvWideSum)(tally->pixels * y) * y;
+  moments->sum_xy += sum_x * y;
+  moments->weighted_x += sum * left + lane_sum(tally->weighted_offsets);
+  moments->weighted_y += (CuvWideSum)sum * y;
+  /* All four sides of each run; add_contact() takes off those that are hidden. */
+  moments->perimeter += 2 * (tally->pixels + tally->runs);
 }
 
 static inline uint32_t slot_of_run(const Labelling *self, uint32_t run) {
   return self->pieces[self->run_pieces[run]].slot;
 }
 
-static inline Run stretch_from(int64_t x, Run run) {
-  return (Run){x, MIN(x + STRETCH_PIXELS, run.end)};
-}
-
-CUV_SPECIALISED void measure_row(const Labelling *self, int64_t y, Reader reader) {
+CUV_SPECIALISED void measure_row(const Labelling *self, int64_t y, bool shape, Reader reader) {
+  const int64_t reach = shape ? SHAPE_REACH : PLAIN_REACH;
+  Tally tally = {0};
   for (uint32_t i = self->row_runs[y], end = self->row_runs[y + 1]; i < end; i++) {
     uint32_t slot = slot_of_run(self, i);
     if (!slot)
       continue;
     Run run = self->runs[i];
-    add_positions(&self->sums[slot - 1], run, y);
-    for (int64_t x = run.start; x < run.end; x += STRETCH_PIXELS)
-      add_samples(&self->sums[slot - 1], &reader, stretch_from(x, run), y);
-    if (!self->shapes)
-      continue;
-    add_moments(&self->shapes[slot - 1], run, y);
-    for (int64_t x = run.start; x < run.end; x += STRETCH_PIXELS)
-      add_weights(&self->shapes[slot - 1], &reader, stretch_from(x, run), y);
+    int64_t x = run.start;
+    do {
+      if (slot != tally.slot || run.end > tally.left + reach) {
+        if (tally.slot)
+          add_tally(self, &tally, y, shape);
+        tally = (Tally){slot, x, .least = ~(Samples){0}};
+      }
+      tally_stretch(&tally, &reader, x, MIN(run.end, x + reach), y, shape);
+      x += reach;
+    } while (G_UNLIKELY(x < run.end));
+    tally.runs++;
   }
+  if (tally.slot)
+    add_tally(self, &tally, y, shape);
 }
 
 /* Until the end, `holes` is the number of contacts less the number of runs. */
@@ -117,7 +135,10 @@ static void measure_band(Labelling *self, Band *band) {
   if (!band->has_listed)
     return;
   for (int64_t y = band->top; y < band->bottom; y++) {
-    CALL_WITH_READER(measure_row, &self->job->samples, self, y);
+    if (self->job->shape)
+      CALL_WITH_READER(measure_row, &self->job->samples, self, y, true);
+    else
+      CALL_WITH_READER(measure_row, &self->job->samples, self, y, false);
     if (y > 0 && (self->job->shape || self->job->contours))
       visit_contacts(self, y, add_contact, self);
   }
