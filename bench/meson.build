@@ -3,6 +3,7 @@ suites = [
   'copy',
   'transpose',
   'channel',
+  'histogram',
 ]
 
 # Whatever else the suites need.

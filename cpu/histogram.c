@@ -96,8 +96,8 @@ static void count_task(void *data, int task, int lane) {
   const Counting *counting = data;
   int64_t first = (int64_t)task * TASK_SAMPLES;
   int64_t end = MIN(first + TASK_SAMPLES, cuv_plane_pixels(counting->samples));
+  _Alignas(CACHE_LINE) uint16_t run[RUN_SAMPLES] = {0};
   for (int64_t index = first; index < end; index += RUN_SAMPLES) {
-    _Alignas(CACHE_LINE) uint16_t run[RUN_SAMPLES];
     int count = MIN(RUN_SAMPLES, end - index);
     unpack(counting->samples, index, count, run);
     count_run(&counting->lanes[lane], run, count, index);

@@ -59,7 +59,7 @@ CUV_DEVICE uint32_t bytes_to_alignment(const uint8_t *row) {
 
 template <int PIXEL_BYTES>
 CUV_DEVICE Chunk load_chunk(const CuvHistogramParameters &p, uint32_t chunk) {
-  uint32_t y = p.walk.chunks_in_row == p.walk.chunks ? 0 : chunk / p.walk.chunks_in_row;
+  uint32_t y = __umul64hi(chunk + 1, p.walk.rows_in_chunk);
   const uint8_t *row = cuv_plane_row(&p.job.samples, y);
   uint32_t x = bytes_to_alignment(row) / PIXEL_BYTES +
                (chunk - y * p.walk.chunks_in_row) * (CUV_HISTOGRAM_CHUNK_BYTES / PIXEL_BYTES);
@@ -85,6 +85,7 @@ template <int PIXEL_BYTES> CUV_DEVICE void count_chunk(Pass &pass, Chunk chunk, 
 }
 
 CUV_DEVICE void clear_counters(const Pass &pass) {
+#pragma unroll 1
   for (uint32_t i = threadIdx.x; i < pass.window / 4; i += THREADS)
     reinterpret_cast<uint4 *>(pass.counters)[i] = make_uint4(0, 0, 0, 0);
   __syncthreads();
@@ -101,15 +102,13 @@ CUV_DEVICE void clear_and_count_chunks(const CuvHistogramParameters &p, Pass &pa
     if (next + i * THREADS < end)
       ahead[i] = load_chunk<PIXEL_BYTES>(p, next + i * THREADS);
   clear_counters(pass);
-  for (;;) {
+  while (next < end) {
 #pragma unroll
-    for (Chunk &chunk : ahead) {
-      if (next >= end)
-        return;
-      count_chunk<PIXEL_BYTES>(pass, chunk, p.job.samples.big_endian);
+    for (int i = 0; i < LOADS_IN_FLIGHT; i++, next += THREADS) {
+      if (next < end)
+        count_chunk<PIXEL_BYTES>(pass, ahead[i], p.job.samples.big_endian);
       if (next + LOADS_IN_FLIGHT * THREADS < end)
-        chunk = load_chunk<PIXEL_BYTES>(p, next + LOADS_IN_FLIGHT * THREADS);
-      next += THREADS;
+        ahead[i] = load_chunk<PIXEL_BYTES>(p, next + LOADS_IN_FLIGHT * THREADS);
     }
   }
 }
@@ -130,7 +129,7 @@ CUV_DEVICE void count_loose_samples(const CuvHistogramParameters &p, Pass &pass)
 CUV_DEVICE void add_to_counts(const Pass &pass, Extremes band, uint32_t *counts) {
   uint32_t first = max(least_sample(band) / WARP_SIZE * WARP_SIZE, pass.base);
   uint32_t end = min(cuv_key_score(band.greatest) + 1, pass.base + pass.window);
-#pragma unroll 4
+#pragma unroll 2
   for (uint32_t value = first + threadIdx.x; value < end; value += THREADS)
     if (uint32_t count = pass.counters[value - pass.base])
       atomicAdd(&counts[value], count);

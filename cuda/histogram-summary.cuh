@@ -56,6 +56,7 @@ CUV_DEVICE Moments take_counts(const Groups &groups) {
 }
 
 CUV_DEVICE void clear_state(const Groups &groups, CuvHistogramState *state) {
+#pragma unroll 1
   for (uint32_t group = groups.warp_first + lane_index(); group < groups.warp_end;
        group += WARP_SIZE)
     groups.counts[group] = make_uint4(0, 0, 0, 0);
@@ -65,6 +66,7 @@ CUV_DEVICE void clear_state(const Groups &groups, CuvHistogramState *state) {
 
 /* Makes the warp's counts running ones, given the number of samples below its values. */
 CUV_DEVICE void accumulate(const Groups &groups, uint32_t below) {
+#pragma unroll 1
   for (uint32_t first = groups.warp_first; first < groups.warp_end; first += WARP_SIZE) {
     uint32_t group = first + lane_index();
     uint4 counts = group < groups.warp_end ? groups.through[group] : make_uint4(0, 0, 0, 0);
@@ -110,6 +112,7 @@ CUV_DEVICE void describe_extremes(const CuvHistogramJob &job, Extremes frame,
 CUV_DEVICE CuvKey fill_bins(const CuvHistogramParameters &p, CuvRunningCounts counts,
                             CuvBinning binning) {
   CuvKey peak = 0;
+#pragma unroll 1
   for (uint32_t bin = binning.first_bin + threadIdx.x; bin < binning.end_bin; bin += THREADS) {
     uint32_t count = cuv_count_in_bin(counts, &binning, bin);
     peak = max(peak, cuv_key(count, bin));
@@ -123,7 +126,8 @@ CUV_DEVICE CuvKey fill_bins(const CuvHistogramParameters &p, CuvRunningCounts co
 
 CUV_DEVICE void publish(const CuvHistogramParameters &p, const CuvHistogramSummary &summary) {
   const uint32_t *words = reinterpret_cast<const uint32_t *>(&summary);
-  if (threadIdx.x < summary.ranked + p.job.n_ranks - words) {
+  if (threadIdx.x <
+      sizeof summary / sizeof *words - CUV_HISTOGRAM_MAX_PERCENTILES + p.job.n_ranks) {
     reinterpret_cast<uint32_t *>(&p.host->summary)[threadIdx.x] = words[threadIdx.x];
     reinterpret_cast<uint32_t *>(&p.state->output.summary)[threadIdx.x] = words[threadIdx.x];
   }
@@ -146,7 +150,8 @@ CUV_DEVICE void summarise(const CuvHistogramParameters &p) {
   accumulate(groups, warp_sum(lane_index() < warp_index() ? moments[lane_index()].count : 0));
   __syncthreads();
 
-  CuvRunningCounts counts = {&groups.through->x, groups.base, summary.max};
+  CuvRunningCounts counts = {reinterpret_cast<uint32_t *>(groups.through), groups.base,
+                             summary.max};
   uint32_t from_end = THREADS - 1 - threadIdx.x;
   if (from_end < p.job.n_ranks)
     summary.ranked[from_end] = cuv_sample_of_rank(counts, p.job.ranks[from_end]);

@@ -23,6 +23,7 @@ static CuvHistogramWalk plan_walk(const CuvPlane *samples, int64_t blocks) {
   return (CuvHistogramWalk){.width = width,
                             .chunks_in_row = chunks,
                             .chunks = chunks * rows,
+                            .rows_in_chunk = UINT64_MAX / MAX(chunks, 1),
                             .loose_in_row = loose,
                             .loose = loose * rows,
                             .chunks_in_block =

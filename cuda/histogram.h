@@ -7,7 +7,7 @@
 enum {
   CUV_HISTOGRAM_THREADS = 1024,
   CUV_HISTOGRAM_CHUNK_BYTES = 16,
-  CUV_HISTOGRAM_STATIC_BYTES = 2048, /* Room for the kernel's shared variables. */
+  CUV_HISTOGRAM_STATIC_BYTES = 3072, /* Room for the kernel's shared variables. */
   CUV_HISTOGRAM_WINDOW_SPARE = 4,    /* Counters after the window, for samples outside it. */
   CUV_PLOT_TILE = 32,                /* Columns for each block, which has a warp for each. */
 };
@@ -37,6 +37,7 @@ typedef struct {
   uint32_t chunks_in_row, chunks;
   uint32_t loose_in_row, loose;
   uint32_t chunks_in_block, loose_in_block;
+  uint64_t rows_in_chunk; /* 1 / chunks_in_row, as a fraction of UINT64_MAX. */
 } CuvHistogramWalk;
 
 typedef struct {

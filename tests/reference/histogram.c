@@ -73,7 +73,7 @@ static uint32_t percentile(const uint64_t *occurrences, uint64_t pixels, double 
 
 CuvHistogram reference_histogram(const CuvHistogramSettings *settings, const Picture *in) {
   CuvHistogram result = {.n_percentiles = settings->n_percentiles};
-  g_autofree uint64_t *occurrences = tally(&settings->selection, in, &result);
+  uint64_t *occurrences = tally(&settings->selection, in, &result);
   int container = in->image.planes[0].pixel_bytes == 2 ? 16 : 8;
   int depth = settings->bit_depth ? settings->bit_depth : container;
   choose_range(settings, container, depth, &result);
@@ -89,6 +89,7 @@ CuvHistogram reference_histogram(const CuvHistogramSettings *settings, const Pic
   result.stddev = sqrt(squares / result.pixels);
   for (int i = 0; i < settings->n_percentiles; i++)
     result.percentiles[i] = percentile(occurrences, result.pixels, settings->percentiles[i]);
+  g_free(occurrences);
   return result;
 }
 
