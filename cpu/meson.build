@@ -2,6 +2,13 @@
 vector_sources = files(
   'channel.c',
   'histogram.c',
+  'label-connect.c',
+  'label-contour.c',
+  'label-list.c',
+  'label-mask.c',
+  'label-measure.c',
+  'label-paint.c',
+  'label.c',
   'operations.c',
   'transpose.c',
 )

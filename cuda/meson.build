@@ -3,12 +3,21 @@ kernels = [
   'channel',
   'transpose',
   'histogram',
+  'label-contour',
+  'label-list',
+  'label-mask',
+  'label-measure',
+  'label-paint',
+  'label-seams',
+  'label-tiles',
 ]
 
 launchers = files(
   'channel.c',
   'transpose.c',
   'histogram.c',
+  'label-plan.c',
+  'label.c',
 )
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))

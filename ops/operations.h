@@ -7,6 +7,7 @@
   X(channel, Channel) \
   X(transpose, Transpose) \
   X(histogram, Histogram) \
+  X(label, Label) \
   /* end of list */
 // clang-format on
 

@@ -19,6 +19,7 @@ operation_tests = [
   'channel',
   'transpose',
   'histogram',
+  'label',
 ]
 # Further files of those that have more than one.
 reference_parts = {'label': files('reference/label-foreground.c')}

@@ -1,0 +1,21 @@
+/* Cuts a labelling job into tiles and bands, and finds its scratch memory. */
+#pragma once
+
+#include "cuda/label.h"
+#include "cuda/launch.h"
+
+/* Room for so many listed regions is always there, so that it need not follow the scene. */
+#define CUV_LABEL_SHORT_LIST 4096
+
+/* All that does not depend on what the frame shows. */
+gboolean cuv_label_plan(CuvWorker *worker, const CuvLabelJob *job, CuvLabelPlan *plan,
+                        GError **error);
+
+gboolean cuv_label_reserve_list(CuvWorker *worker, CuvLabelPlan *plan, uint32_t n_listed,
+                                GError **error);
+gboolean cuv_label_reserve_points(CuvWorker *worker, CuvLabelPlan *plan, uint64_t n_points,
+                                  GError **error);
+
+/* Two bit planes that any of the morphology's passes fits in. */
+gboolean cuv_label_reserve_morphology(CuvWorker *worker, const CuvLabelPlan *plan,
+                                      uint32_t *planes[2], GError **error);
