@@ -3,6 +3,7 @@ suites = [
   'copy',
   'transpose',
   'channel',
+  'label',
   'histogram',
 ]
 

@@ -1,0 +1,291 @@
+/* Thresholding, labelling and measuring. The masks are warm areas on the gradient. */
+#include "bench/label.h"
+#include "bench/kernel.h"
+#include "ops/label.h"
+
+#include <string.h>
+
+enum {
+  THRESHOLD = 9000,
+  WARMTH = 2000,
+  BYTE_THRESHOLD = 128,
+  DISCS = 200,
+  LAUNCHES = 6,
+};
+
+#define DISCS_4K "label/discs/4K"
+#define NOISE_4K "label/cells-50-1/4K"
+
+static void paint_background(Picture *picture) {
+  if (picture->image.planes[0].pixel_bytes == 2) {
+    bench_paint_gradient(picture, NULL);
+    return;
+  }
+  const CuvPlane *plane = &picture->image.planes[0];
+  guint64 state = 1;
+  for (int y = 0; y < plane->height; y++)
+    for (int64_t byte = 0; byte < cuv_plane_row_bytes(plane); byte++)
+      cuv_plane_row(plane, y)[byte] = bench_random(&state) % BYTE_THRESHOLD;
+}
+
+static void warm(Picture *picture, int x, int y) {
+  int pixel_bytes = picture->image.planes[0].pixel_bytes;
+  if (pixel_bytes != 2)
+    for (int byte = 0; byte < pixel_bytes; byte++)
+      picture_pixel(picture, 0, x, y)[byte] |= BYTE_THRESHOLD;
+  else if (picture_get(picture, x, y) < THRESHOLD)
+    picture_set(picture, x, y, picture_get(picture, x, y) + WARMTH);
+}
+
+static void paint_discs(Picture *picture, const int *arguments) {
+  int width = picture->image.width, height = picture->image.height;
+  guint64 state = 2;
+  paint_background(picture);
+  for (int disc = 0; disc < DISCS; disc++) {
+    int centre_x = bench_random(&state) % width, centre_y = bench_random(&state) % height;
+    int radius = 3 + bench_random(&state) % MAX(height / 40 - 2, 1);
+    for (int y = MAX(centre_y - radius, 0); y <= MIN(centre_y + radius, height - 1); y++)
+      for (int x = MAX(centre_x - radius, 0); x <= MIN(centre_x + radius, width - 1); x++)
+        if ((x - centre_x) * (x - centre_x) + (y - centre_y) * (y - centre_y) <= radius * radius)
+          warm(picture, x, y);
+  }
+}
+
+/* The arguments are the percentage that is warm, and the cells' size. */
+static void paint_cells(Picture *picture, const int *arguments) {
+  int width = picture->image.width, height = picture->image.height, size = arguments[1];
+  guint64 state = 3;
+  paint_background(picture);
+  for (int top = 0; top < height; top += size)
+    for (int left = 0; left < width; left += size)
+      if ((int)(bench_random(&state) % 100) < arguments[0])
+        for (int y = top; y < MIN(top + size, height); y++)
+          for (int x = left; x < MIN(left + size, width); x++)
+            warm(picture, x, y);
+}
+
+static void paint_checkerboard(Picture *picture, const int *arguments) {
+  paint_background(picture);
+  for (int y = 0; y < picture->image.height; y++)
+    for (int x = y % 2; x < picture->image.width; x += 2)
+      warm(picture, x, y);
+}
+
+/* Every other ring, each broken near its top left corner and bridged to the next. */
+static void paint_spiral(Picture *picture, const int *arguments) {
+  int width = picture->image.width, height = picture->image.height;
+  paint_background(picture);
+  for (int y = 0; y < height; y++) {
+    for (int x = 0; x < width; x++) {
+      int ring = MIN(MIN(x, width - 1 - x), MIN(y, height - 1 - y));
+      if ((ring % 2 == 0) != (x == ring && y == ring + 1))
+        warm(picture, x, y);
+    }
+  }
+}
+
+static const struct {
+  const char *name;
+  BenchScene scene;
+} masks[] = {
+    {"discs", {paint_discs}},
+    {"cells-10-1", {paint_cells, {10, 1}}},
+    {"cells-50-1", {paint_cells, {50, 1}}},
+    {"cells-50-4", {paint_cells, {50, 4}}},
+    {"cells-50-16", {paint_cells, {50, 16}}},
+    {"full", {paint_cells, {100, 16}}},
+};
+
+static gboolean label(const BenchCall *call, GError **error) {
+  const CuvLabelSettings *settings = call->settings;
+  const CuvImage *out = settings->output == CUV_LABEL_OUTPUT_NONE ? NULL : &call->out;
+  CuvLabels result;
+  gboolean done = cuv_label(call->worker, settings, &call->in, out, &result, error);
+  cuv_labels_clear(&result);
+  return done;
+}
+
+typedef struct {
+  BenchKernel kernel;
+  CuvLabelSettings settings;
+} Row;
+
+/* The discs with every default, compared with `nearest` if that is set. */
+static Row default_row(const char *nearest) {
+  Row row = {{label, .scene = {paint_discs}, .format = CUV_FORMAT_GRAY16_LE, .nearest = nearest},
+             CUV_LABEL_DEFAULTS};
+  row.settings.threshold = THRESHOLD;
+  return row;
+}
+
+static BenchKernel kernel_of(const Row *row) {
+  BenchKernel kernel = row->kernel;
+  kernel.settings = &row->settings;
+  kernel.settings_size = sizeof row->settings;
+  kernel.option = (int)MAX(row->settings.threshold, 0);
+  if (row->settings.output != CUV_LABEL_OUTPUT_NONE) {
+    kernel.output = BENCH_OUT_OTHER;
+    kernel.out_format =
+        row->settings.output >= CUV_LABEL_OUTPUT_LABELS ? CUV_FORMAT_RGBA : CUV_FORMAT_GRAY8;
+  }
+  return kernel;
+}
+
+static void add_row(const Row *row, BenchSize size, const char *name) {
+  BenchKernel kernel = kernel_of(row);
+  bench_add_kernel(&kernel, size, "label/%s", name);
+}
+
+/* The six masks, then their mean, which has the targets in `mean`. */
+static void add_masks(const char *prefix, CuvLabelOutput output, const BenchKernel *mean) {
+  g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+  for (gsize i = 0; i < G_N_ELEMENTS(masks); i++) {
+    Row row = default_row(NULL);
+    row.settings.output = output;
+    BenchKernel kernel = kernel_of(&row);
+    kernel.scene = masks[i].scene;
+    kernel.gpu_peers[0] = BENCH_NPP(bench_label_npp);
+    kernel.launches = mean->launches;
+    g_ptr_array_add(names, g_strconcat("label/", prefix, masks[i].name, NULL));
+    const char *name = g_ptr_array_index(names, i);
+    if (output == CUV_LABEL_OUTPUT_NONE && kernel.scene.paint == paint_discs) {
+      kernel.recorded_peer = "CV-CUDA";
+      memcpy(kernel.recorded, (double[]){85, 225, 851}, sizeof kernel.recorded);
+      kernel.target = 50;
+      bench_add_kernel_sizes(&kernel, "%s", name);
+      continue;
+    }
+    bench_add_kernel(&kernel, BENCH_SMALL, "%s", name);
+    bench_add_kernel(&kernel, BENCH_1080P, "%s", name);
+    kernel.target = output == CUV_LABEL_OUTPUT_NONE ? 300 : 0;
+    bench_add_kernel(&kernel, BENCH_4K, "%s", name);
+  }
+  g_ptr_array_add(names, NULL);
+  g_autofree char *name = g_strconcat("label/", prefix, "mean", NULL);
+  bench_add_mean(mean, (const char *const *)names->pdata, name);
+}
+
+static void add_formats(void) {
+  static const CuvFormat formats[] = {CUV_FORMAT_GRAY16_BE, CUV_FORMAT_GRAY8, CUV_FORMAT_NV12,
+                                      CUV_FORMAT_I420,      CUV_FORMAT_RGBA,  CUV_FORMAT_RGB};
+  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
+    Row row = default_row(DISCS_4K);
+    row.kernel.format = formats[i];
+    if (formats[i] != CUV_FORMAT_GRAY16_BE)
+      row.settings.threshold = BYTE_THRESHOLD;
+    if (cuv_format_info(formats[i])->is_rgb)
+      row.kernel.reason = "the colours are mixed first";
+    add_row(&row, BENCH_4K, cuv_format_info(formats[i])->name);
+  }
+}
+
+/* Adds the discs at 4K, after some assignments to the settings at `s`. */
+#define ADD_OPTION(name, why, ...)                                                                 \
+  G_STMT_START {                                                                                   \
+    Row row = default_row(DISCS_4K);                                                               \
+    CuvLabelSettings *s = &row.settings;                                                           \
+    row.kernel.reason = why;                                                                       \
+    (void)(__VA_ARGS__);                                                                           \
+    add_row(&row, BENCH_4K, name);                                                                 \
+  }                                                                                                \
+  G_STMT_END
+
+static void add_options(void) {
+  static const char counted[] = "the samples are counted first";
+  static const char passes[] = "eight more passes over the bit mask";
+  static const char painted[] = "a frame is written";
+  ADD_OPTION("4-connected", NULL, s->connectivity = 4);
+  ADD_OPTION("area-limits", NULL, s->min_area = 100, s->max_area = 5000);
+  ADD_OPTION("sort-by-area", NULL, s->sort_by = CUV_SORT_BY_AREA);
+  ADD_OPTION("sort-by-label", NULL, s->sort_by = CUV_SORT_BY_LABEL);
+  ADD_OPTION("list-all", NULL, s->max_regions = 0);
+  ADD_OPTION("shape", NULL, s->shape = TRUE);
+  ADD_OPTION("equal", "noise makes each warm pixel a region", s->mode = CUV_LABEL_MODE_EQUAL);
+  ADD_OPTION("otsu", counted, s->mode = CUV_LABEL_MODE_OTSU);
+  ADD_OPTION("sigma", counted, s->mode = CUV_LABEL_MODE_SIGMA, s->sigma_factor = 2);
+  ADD_OPTION("robust", counted, s->mode = CUV_LABEL_MODE_ROBUST, s->polarity = CUV_POLARITY_BOTH);
+  ADD_OPTION("open-close-1", passes, s->open_radius = s->close_radius = 1);
+  ADD_OPTION("open-close-15", passes, s->open_radius = s->close_radius = 15);
+  ADD_OPTION("output-mask", painted, s->output = CUV_LABEL_OUTPUT_MASK);
+  ADD_OPTION("output-contours", painted, s->output = CUV_LABEL_OUTPUT_CONTOURS);
+  ADD_OPTION("output-color", painted, s->output = CUV_LABEL_OUTPUT_COLOR);
+
+  Row row = default_row(DISCS_4K);
+  row.kernel.extra = 100;
+  row.settings.contours = TRUE;
+  add_row(&row, BENCH_4K, "contours");
+  row.settings.max_regions = 0;
+  add_row(&row, BENCH_4K, "contours-all");
+}
+
+static void add_layouts(void) {
+  Row row = default_row(DISCS_4K);
+  add_row(&row, BENCH_8K, "discs");
+  add_row(&row, (BenchSize){3839, 2161}, "discs");
+  row.kernel.unaligned = TRUE;
+  add_row(&row, BENCH_4K, "unaligned");
+
+  row = default_row("label/discs/1080p");
+  row.settings.selection.roi = (CuvRect){961, 541, 1920, 1080};
+  row.kernel.pixels = (int64_t)1920 * 1080;
+  add_row(&row, BENCH_4K, "roi");
+
+  row = default_row("label/discs/640x512");
+  row.kernel.reason = "launches and the wait do not shrink";
+  add_row(&row, (BenchSize){160, 120}, "discs");
+
+  row = default_row("label/cells-50-4/4K");
+  row.kernel.scene = (BenchScene){paint_cells, {50, 4}};
+  add_row(&row, (BenchSize){1336440, 4}, "cells-50-4");
+  row.kernel.reason = "a word of the mask holds 4 pixels, not 32";
+  add_row(&row, (BenchSize){4, 1336440}, "cells-50-4");
+}
+
+static void add_patterns(void) {
+  Row row = default_row(NOISE_4K);
+  row.kernel.scene = (BenchScene){paint_spiral};
+  add_row(&row, BENCH_4K, "spiral");
+  row.kernel.scene = (BenchScene){paint_checkerboard};
+  add_row(&row, BENCH_4K, "checkerboard");
+  row.settings.connectivity = 4;
+  row.kernel.reason = "four million regions";
+  add_row(&row, BENCH_4K, "checkerboard-4-connected");
+}
+
+static void add_real_frames(void) {
+  static const struct {
+    const char *name, *file;
+    int threshold;
+  } frames[] = {
+      {"aerial", "thermal_aerial_640x512.png", 7001},
+      {"valves", "thermal_valves_640x480.png", 11001},
+      {"stars", "stars_1024x768.png", 4001},
+      {"foci", "micro_foci_1200x1000.png", 1401},
+  };
+  for (gsize i = 0; i < G_N_ELEMENTS(frames); i++) {
+    Row row = default_row("label/mean/640x512");
+    row.kernel.scene = (BenchScene){.file = frames[i].file};
+    row.settings.threshold = frames[i].threshold;
+    add_row(&row, BENCH_OWN_SIZE, frames[i].name);
+    row.kernel.nearest = "label/mean/4K";
+    add_row(&row, BENCH_4K, frames[i].name);
+  }
+}
+
+void bench_add_label(void) {
+  add_masks("", CUV_LABEL_OUTPUT_NONE,
+            &(BenchKernel){.recorded_peer = "CV-CUDA",
+                           .recorded = {119, 370, 1269},
+                           .target = 120,
+                           .launches = LAUNCHES});
+  add_masks("image-", CUV_LABEL_OUTPUT_LABELS,
+            &(BenchKernel){.recorded_peer = "BKE",
+                           .recorded = {23, 42, 108},
+                           .target = 54,
+                           .launches = LAUNCHES + 1});
+  add_formats();
+  add_options();
+  add_layouts();
+  add_patterns();
+  add_real_frames();
+}
