@@ -11,14 +11,13 @@ enum {
 /* Sums of successive runs of one piece in one row. They stay in registers, with no reduction across
  * lanes, which is what makes a large ragged region cheap. Offsets count from `left`. */
 typedef struct {
-  uint32_t slot;
-  int64_t left, end;
-  uint64_t pixels, twice_offsets;
   Samples least;
   SamplePairs samples;
-  /* With `shape`. */
-  uint64_t sixfold_squares, runs;
-  SamplePairs weighted_offsets;
+  SamplePairs weighted_offsets;   /* With `shape`. */
+  uint64_t sixfold_squares, runs; /* With `shape`. */
+  uint64_t pixels, twice_offsets;
+  int64_t left, end;
+  uint32_t slot;
 } Tally;
 
 static const CuvRegionSums no_sums = {.left = UINT32_MAX, .top = UINT32_MAX, .min = UINT32_MAX};
@@ -97,7 +96,7 @@ CUV_SPECIALISED void measure_row(const Labelling *self, int64_t y, bool shape, R
       if (slot != tally.slot || run.end > tally.left + reach) {
         if (tally.slot)
           add_tally(self, &tally, y, shape);
-        tally = (Tally){slot, x, .least = ~(Samples){0}};
+        tally = (Tally){.least = ~(Samples){0}, .left = x, .slot = slot};
       }
       tally_stretch(&tally, &reader, x, MIN(run.end, x + reach), y, shape);
       x += reach;

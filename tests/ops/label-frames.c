@@ -24,6 +24,30 @@ static const KnownCounts known_counts[] = {
     {"mask_patent_2320x3408.png", 0, 1, 1, 7571933, 840, 145, 7559628, 4241},
 };
 
+/* The largest 8-connected region: its contour's length, the area inside that polygon and its holes
+ * by OpenCV 4.6, and its moments by scikit-image 0.19. `otsu` is the least sample above the cut
+ * that both choose. */
+typedef struct {
+  const char *file;
+  double threshold;
+  gsize points;
+  double enclosed;
+  guint64 holes;
+  double major_axis, minor_axis, orientation, weighted_x, weighted_y;
+  double otsu;
+} KnownShape;
+
+static const KnownShape known_shapes[] = {
+    {"thermal_ducks_120x120.png", 11901, 47, 82.5, 0, 22.856469, 7.424597, -16.856012, 103.984765,
+     59.920309, 11622},
+    {"thermal_car_320x240.png", 15801, 115, 427.5, 0, 49.890611, 18.111675, 77.044632, 121.427286,
+     137.638477, 15046},
+    {"thermal_valves_640x480.png", 11001, 3152, 88405, 2, 597.551305, 332.003972, 8.703311,
+     288.072762, 328.584808, 10438},
+    {"thermal_aerial_640x512.png", 7001, 4191, 143652.5, 1576, 460.374928, 416.055323, -20.887134,
+     326.776325, 336.778051, 6965},
+};
+
 static void check_counts(CuvWorker *worker, Picture *picture, const KnownCounts *known) {
   CuvLabelSettings settings = settings_from(known->threshold);
   settings.threshold_max = known->threshold_max;
@@ -51,6 +75,48 @@ static void test_known_counts(CuvWorker *worker) {
     if (!picture)
       return;
     check_counts(worker, picture, &known_counts[i]);
+  }
+}
+
+/* Positive for a polygon that runs clockwise on screen. */
+static double enclosed_area(const gint32 *points, gsize n_points) {
+  gint64 twice = 0;
+  for (gsize i = 0; i < n_points; i++) {
+    const gint32 *from = points + 2 * i, *to = points + 2 * ((i + 1) % n_points);
+    twice += (gint64)from[0] * to[1] - (gint64)to[0] * from[1];
+  }
+  return twice / 2.0;
+}
+
+static void check_shape(CuvWorker *worker, Picture *picture, const KnownShape *known) {
+  CuvLabelSettings settings = settings_from(known->threshold);
+  settings.sort_by = CUV_SORT_BY_AREA;
+  settings.shape = settings.contours = TRUE;
+  g_auto(CuvLabels) result = label_checked(worker, &settings, picture);
+  const CuvRegion *region = &result.regions[0];
+  gsize size;
+  const gint32 *points = g_bytes_get_data(region->contour, &size);
+  g_assert_cmpuint(size, ==, known->points * 2 * sizeof *points);
+  g_assert_cmpfloat(enclosed_area(points, known->points), ==, known->enclosed);
+  g_assert_cmpuint(region->holes, ==, known->holes);
+  g_assert_cmpfloat_with_epsilon(region->major_axis, known->major_axis, 1e-6);
+  g_assert_cmpfloat_with_epsilon(region->minor_axis, known->minor_axis, 1e-6);
+  g_assert_cmpfloat_with_epsilon(region->orientation, known->orientation, 1e-6);
+  g_assert_cmpfloat_with_epsilon(region->weighted_x, known->weighted_x, 1e-6);
+  g_assert_cmpfloat_with_epsilon(region->weighted_y, known->weighted_y, 1e-6);
+
+  settings = CUV_LABEL_DEFAULTS;
+  settings.mode = CUV_LABEL_MODE_OTSU;
+  g_auto(CuvLabels) by_otsu = label_checked(worker, &settings, picture);
+  g_assert_cmpfloat(by_otsu.threshold, ==, known->otsu);
+}
+
+static void test_known_shapes(CuvWorker *worker) {
+  for (int i = 0; i < rounds(G_N_ELEMENTS(known_shapes)); i++) {
+    g_autoptr(Picture) picture = data_picture_or_skip(known_shapes[i].file);
+    if (!picture)
+      return;
+    check_shape(worker, picture, &known_shapes[i]);
   }
 }
 
@@ -84,6 +150,7 @@ static void test_automatic_cuts(CuvWorker *worker) {
 
 void add_real_frame_tests(void) {
   add_worker_test("label/real/known-counts", test_known_counts);
+  add_worker_test("label/real/known-shapes", test_known_shapes);
   add_worker_test("label/real/touching-nuclei", test_touching_nuclei);
   add_worker_test("label/real/automatic-cuts", test_automatic_cuts);
 }

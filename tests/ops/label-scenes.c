@@ -90,7 +90,7 @@ void scene_paint(Picture *picture, Scene scene, Levels levels) {
   for (int y = 0; y < picture->image.height; y++) {
     for (int x = 0; x < picture->image.width; x++) {
       gboolean set = *grid_cell(grid, x / scene.cell, y / scene.cell) != scene.inverted;
-      int values[4];
+      int values[4] = {0};
       for (int i = 0; i < n_values; i++) {
         int noise = (guint64)scramble(seed * (i + 2), x, y) * (levels.spread + 1) >> 32;
         values[i] = set ? MIN(levels.threshold + noise, top) : MAX(levels.threshold - 1 - noise, 0);

@@ -41,8 +41,8 @@ static int otsu_cut(const Census *census) {
   gint64 below = 0, sum_below = 0;
   int best = 0;
   for (int cut = census->min; cut <= census->max; cut++) {
-    if (below > 0 && census->counts[cut] > 0) {
-      __int128 above = census->pixels - below, divisor = above * below;
+    if (census->counts[cut] > 0 && below > 0) {
+      __int128 above = census->pixels - below, divisor = MAX(above * below, 1);
       __int128 gap = (__int128)(census->sum - sum_below) * below - sum_below * above;
       __int128 whole = gap * gap / divisor, rest = gap * gap % divisor;
       if (whole > best_whole ||
@@ -76,16 +76,16 @@ static int lower_median(const gint64 *counts, gint64 pixels) {
 
 static Cuts robust_cuts(const Census *census, double factor) {
   int median = lower_median(census->counts, census->pixels);
-  g_autofree gint64 *deviations = g_new0(gint64, N_VALUES);
+  gint64 *deviations = g_new0(gint64, N_VALUES);
   for (int value = census->min; value <= census->max; value++)
     deviations[ABS(value - median)] += census->counts[value];
   int deviation = lower_median(deviations, census->pixels);
+  g_free(deviations);
   double reach = factor * 1.4826 * MAX(deviation, 1);
   return (Cuts){median + reach, median - reach};
 }
 
-static Cuts automatic_cuts(const CuvLabelSettings *settings, Grid samples) {
-  g_autofree Census *census = take_census(samples);
+static Cuts automatic_cuts(const CuvLabelSettings *settings, const Census *census) {
   if (census->min == census->max)
     return (Cuts){NAN, NAN};
   if (settings->mode == CUV_LABEL_MODE_SIGMA)
@@ -103,7 +103,9 @@ static Cuts choose_cuts(const CuvLabelSettings *settings, Grid samples, CuvLabel
     result->threshold = settings->threshold == -G_MAXDOUBLE ? 1 : settings->threshold;
     return (Cuts){result->threshold, NAN};
   }
-  Cuts cuts = automatic_cuts(settings, samples);
+  Census *census = take_census(samples);
+  Cuts cuts = automatic_cuts(settings, census);
+  g_free(census);
   result->threshold = cuts.bright;
   switch (settings->polarity) {
   case CUV_POLARITY_BRIGHT:

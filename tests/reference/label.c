@@ -151,7 +151,7 @@ static guint64 count_holes(const ReferenceLabels *self, const CuvRegion *region)
     for (int x = 0; x < rest.width; x++)
       *grid_cell(rest, x, y) =
           !has_label(self->labels, (Point){box.x + x - 1, box.y + y - 1}, region->label);
-  g_autofree Point *piece = g_new(Point, (gsize)rest.width * rest.height);
+  Point *piece = g_new(Point, (gsize)rest.width * rest.height);
   guint64 pieces = 0;
   for (int y = 0; y < rest.height; y++) {
     for (int x = 0; x < rest.width; x++) {
@@ -161,6 +161,7 @@ static guint64 count_holes(const ReferenceLabels *self, const CuvRegion *region)
       }
     }
   }
+  g_free(piece);
   g_free(rest.cells);
   return pieces - 1;
 }
@@ -183,12 +184,13 @@ static GArray *find_regions(ReferenceLabels *self, const CuvImage *frame) {
   const CuvLabelSettings *settings = &self->settings;
   Grid mask = reference_foreground(settings, frame, self->samples, &self->result);
   gsize pixels = (gsize)mask.width * mask.height;
+  g_assert_cmpuint(pixels, >, 0);
   if (settings->mode == CUV_LABEL_MODE_EQUAL)
     for (gsize i = 0; i < pixels; i++)
       mask.cells[i] *= self->samples.cells[i] + 1;
 
   GArray *regions = g_array_new(FALSE, FALSE, sizeof(CuvRegion));
-  g_autofree Point *piece = g_new(Point, pixels);
+  Point *piece = g_new(Point, pixels);
   for (int y = 0; y < mask.height; y++) {
     for (int x = 0; x < mask.width; x++) {
       if (!*grid_cell(mask, x, y))
@@ -200,6 +202,7 @@ static GArray *find_regions(ReferenceLabels *self, const CuvImage *frame) {
       g_array_append_val(regions, region);
     }
   }
+  g_free(piece);
   g_free(mask.cells);
   return regions;
 }
@@ -347,7 +350,7 @@ static void assert_output(const ReferenceLabels *self, const Picture *out) {
   CuvLabelOutput output = self->settings.output;
   gboolean is_grey = output == CUV_LABEL_OUTPUT_MASK || output == CUV_LABEL_OUTPUT_CONTOURS;
   g_assert_cmpint(out->image.format, ==, is_grey ? CUV_FORMAT_GRAY8 : CUV_FORMAT_RGBA);
-  g_autofree guint32 *colours = g_new0(guint32, self->result.count + 1);
+  guint32 *colours = g_new0(guint32, self->result.count + 1);
   colours[0] = 0xff000000;
   for (int y = 0; y < out->image.height; y++) {
     for (int x = 0; x < out->image.width; x++) {
@@ -363,11 +366,13 @@ static void assert_output(const ReferenceLabels *self, const Picture *out) {
       else if (output == CUV_LABEL_OUTPUT_MASK)
         expected = label ? 255 : 0;
       if (actual != expected) {
-        g_autofree char *field = g_strdup_printf("output pixel (%d, %d)", x, y);
+        char field[64];
+        g_snprintf(field, sizeof field, "output pixel (%d, %d)", x, y);
         expect(self, label, field, actual, expected, 0);
       }
     }
   }
+  g_free(colours);
 }
 
 void reference_labels_assert(const ReferenceLabels *reference, const CuvLabels *result,
