@@ -145,6 +145,7 @@ static void add_masks(const char *prefix, CuvLabelOutput output, const BenchKern
     BenchKernel kernel = kernel_of(&row);
     kernel.scene = masks[i].scene;
     kernel.gpu_peers[0] = BENCH_NPP(bench_label_npp);
+    kernel.cpu_peer = BENCH_OPENCV(bench_label_opencv);
     kernel.launches = mean->launches;
     g_ptr_array_add(names, g_strconcat("label/", prefix, masks[i].name, NULL));
     const char *name = g_ptr_array_index(names, i);
@@ -173,6 +174,8 @@ static void add_formats(void) {
     row.kernel.format = formats[i];
     if (formats[i] != CUV_FORMAT_GRAY16_BE)
       row.settings.threshold = BYTE_THRESHOLD;
+    if (formats[i] == CUV_FORMAT_GRAY8)
+      row.kernel.cpu_peer = BENCH_OPENCV(bench_label_opencv);
     if (cuv_format_info(formats[i])->is_rgb)
       row.kernel.reason = "the colours are mixed first";
     add_row(&row, BENCH_4K, cuv_format_info(formats[i])->name);
@@ -243,11 +246,13 @@ static void add_layouts(void) {
 
 static void add_patterns(void) {
   Row row = default_row(NOISE_4K);
+  row.kernel.cpu_peer = BENCH_OPENCV(bench_label_opencv);
   row.kernel.scene = (BenchScene){paint_spiral};
   add_row(&row, BENCH_4K, "spiral");
   row.kernel.scene = (BenchScene){paint_checkerboard};
   add_row(&row, BENCH_4K, "checkerboard");
   row.settings.connectivity = 4;
+  row.kernel.cpu_peer = NULL;
   row.kernel.reason = "four million regions";
   add_row(&row, BENCH_4K, "checkerboard-4-connected");
 }
@@ -265,6 +270,7 @@ static void add_real_frames(void) {
   for (gsize i = 0; i < G_N_ELEMENTS(frames); i++) {
     Row row = default_row("label/mean/640x512");
     row.kernel.scene = (BenchScene){.file = frames[i].file};
+    row.kernel.cpu_peer = BENCH_OPENCV(bench_label_opencv);
     row.settings.threshold = frames[i].threshold;
     add_row(&row, BENCH_OWN_SIZE, frames[i].name);
     row.kernel.nearest = "label/mean/4K";

@@ -1,6 +1,7 @@
 /* Union-find twice: over the runs inside each band, then over the pieces along the seams. A parent
  * always has the lower number, so a root is the first of its set in raster order. */
 #include "cpu/label-contacts.h"
+#include "cpu/label-spans.h"
 
 enum {
   MAX_PENDING = 256
@@ -90,26 +91,15 @@ static void number_pieces(Labelling *self, const Band *band) {
     self->pieces[piece] = (Piece){.parent = piece};
 }
 
-CUV_SPECIALISED uint32_t run_max(const Reader *reader, Run run, int64_t y) {
-  Samples inverse = ~(Samples){0};
-  int64_t x = run.start;
-  for (; run.end - x > LANES; x += LANES)
-    inverse = samples_min(inverse, ~samples_load(reader, x, y));
-  inverse = samples_min(inverse, ~samples_load(reader, x, y) | lanes_from(run.end - x));
-  return least_lane(inverse) ^ 0xffff;
-}
-
 CUV_SPECIALISED void weigh_pieces(const Labelling *self, const Band *band, Reader reader) {
-  const Run *runs = self->runs;
-  const uint32_t *run_pieces = self->run_pieces;
-  Piece *pieces = self->pieces;
   for (int64_t y = band->top; y < band->bottom; y++) {
-    for (uint32_t i = self->row_runs[y], end = self->row_runs[y + 1]; i < end; i++) {
-      Run run = runs[i];
-      Piece *piece = &pieces[run_pieces[i]];
-      uint64_t peak = cuv_label_peak(run_max(&reader, run, y), y * reader.plane.width + run.start);
+    for (uint32_t run = self->row_runs[y], end = self->row_runs[y + 1]; run < end;) {
+      Span span = span_from(self, run, y);
+      uint64_t peak = cuv_label_peak(span_max(&span, &reader), y * reader.plane.width + span.start);
+      Piece *piece = &self->pieces[span.piece];
       piece->peak = MAX(piece->peak, peak);
-      piece->area += run.end - run.start;
+      piece->area += span.pixels;
+      run = span.end_run;
     }
   }
 }

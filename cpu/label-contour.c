@@ -14,8 +14,7 @@ typedef struct {
 } Tracing;
 
 typedef struct {
-  const Word *mask;
-  int64_t row_words;
+  const Labelling *labelling;
   Reader reader;
   bool equal;
   uint32_t sample;
@@ -24,7 +23,7 @@ typedef struct {
 static inline bool is_on_region(const Ground *ground, CuvEdge edge) {
   uint32_t x = edge.x, y = edge.y;
   return x < (uint32_t)ground->reader.plane.width && y < (uint32_t)ground->reader.plane.height &&
-         ground->mask[y * ground->row_words + x / WORD_BITS] >> x % WORD_BITS & 1 &&
+         label_is_set(ground->labelling, x, y) &&
          (!ground->equal || sample_at(&ground->reader, x, y) == ground->sample);
 }
 
@@ -39,8 +38,7 @@ static inline void store_point(const CuvLabelJob *job, int32_t *points, uint64_t
 /* Returns the number of points, and stores them unless `points` is NULL. */
 static uint64_t walk(const Labelling *self, uint32_t region, int32_t *points) {
   const CuvLabelJob *job = self->job;
-  const Ground ground = {self->mask, self->row_words, reader_for(&job->samples), job->equal,
-                         self->sums[region].min};
+  const Ground ground = {self, reader_for(&job->samples), job->equal, self->sums[region].min};
   const CuvEdge first = {self->first_x[region], self->sums[region].top, CUV_EDGE_TOP};
   CuvEdge edge = first;
   uint64_t count = 0;

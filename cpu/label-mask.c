@@ -135,7 +135,7 @@ gboolean label_make_mask(Labelling *self) {
   int64_t room = words_for(width + 2 * (int64_t)morphology->margin_x) *
                  (height + 2 * (int64_t)morphology->margin_y);
   self->row_words = words_for(width);
-  if (!LABEL_RESERVE(self, mask, room) || !LABEL_RESERVE(self, starts, room) ||
+  if (!LABEL_RESERVE(self, mask, room + 1) || !LABEL_RESERVE(self, starts, room + 1) ||
       !LABEL_RESERVE(self, row_runs, height + 1))
     return FALSE;
 

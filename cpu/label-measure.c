@@ -1,82 +1,83 @@
 /* The listed regions' sums. Each of their pieces has sums of its own, so bands share nothing. */
 #include "cpu/label-contacts.h"
+#include "cpu/label-spans.h"
 #include "ops/label-contour.h"
 
-/* How far a tally may reach, so that its lanes add up within 32 bits. */
+/* How many pixels a tally may cover, so that its lanes add up within 32 bits. */
 enum {
   PLAIN_REACH = 1 << 16,
   SHAPE_REACH = 1 << 8,
 };
 
-/* Sums of successive runs of one piece in one row. They stay in registers, with no reduction across
- * lanes, which is what makes a large ragged region cheap. Offsets count from `left`. */
 typedef struct {
   Samples least;
   SamplePairs samples;
-  SamplePairs weighted_offsets;   /* With `shape`. */
-  uint64_t sixfold_squares, runs; /* With `shape`. */
-  uint64_t pixels, twice_offsets;
-  int64_t left, end;
-  uint32_t slot;
+  SamplePairs weighted_offsets; /* With `shape`. */
 } Tally;
 
 static const CuvRegionSums no_sums = {.left = UINT32_MAX, .top = UINT32_MAX, .min = UINT32_MAX};
 
-CUV_SPECIALISED void tally_vector(Tally *tally, Samples samples, Samples beyond, int64_t x,
+CUV_SPECIALISED void tally_vector(Tally *tally, Samples samples, Samples outside, uint32_t offset,
                                   bool shape) {
-  tally->least = samples_min(tally->least, samples | beyond);
-  samples &= ~beyond;
+  tally->least = samples_min(tally->least, samples | outside);
+  samples &= ~outside;
   tally->samples += add_neighbours(samples);
   if (shape) {
-    SamplePairs even_offsets;
+    SamplePairs even_lanes;
     for (int i = 0; i < LANES / 2; i++)
-      even_offsets[i] = 2 * i;
-    even_offsets += (uint32_t)(x - tally->left);
+      even_lanes[i] = 2 * i;
     tally->weighted_offsets +=
-        add_neighbours(samples) * even_offsets + ((SamplePairs)samples >> 16);
+        add_neighbours(samples) * (even_lanes + offset) + ((SamplePairs)samples >> 16);
+  }
+}
+
+CUV_SPECIALISED void add_samples(CuvRegionSums *sums, CuvShapeSums *moments, const Span *span,
+                                 const Reader *reader, bool shape) {
+  const int64_t reach = shape ? SHAPE_REACH : PLAIN_REACH, y = span->y;
+  for (int64_t start = span->start; start < span->end; start += reach) {
+    Tally tally = {~(Samples){0}};
+    int64_t x = start, end = MIN(start + reach, span->end);
+    for (; end - x > LANES; x += LANES)
+      tally_vector(&tally, samples_load(reader, x, y), span_gaps(span, x), x - start, shape);
+    tally_vector(&tally, samples_load(reader, x, y), span_gaps(span, x) | lanes_from(end - x),
+                 x - start, shape);
+    uint64_t min = least_lane(tally.least), sum = lane_sum(tally.samples);
+    sums->min = MIN(sums->min, min);
+    sums->sum += sum;
+    if (shape) {
+      moments->weighted_x += sum * start + lane_sum(tally.weighted_offsets);
+      moments->weighted_y += (CuvWideSum)sum * y;
+    }
   }
 }
 
 /* Six times the sum of the squares below `limit`. */
-static inline uint64_t sixfold_squares(uint64_t limit) {
-  return (limit - 1) * limit * (2 * limit - 1);
+static inline CuvWideSum sixfold_squares(uint64_t limit) {
+  return (CuvWideSum)((limit - 1) * limit) * (2 * limit - 1);
 }
 
-CUV_SPECIALISED void tally_stretch(Tally *tally, const Reader *reader, int64_t x, int64_t end,
-                                   int64_t y, bool shape) {
-  tally->end = end;
-  tally->pixels += end - x;
-  tally->twice_offsets += (end - x) * (x + end - 1 - 2 * tally->left);
-  if (shape)
-    tally->sixfold_squares += sixfold_squares(end - tally->left) - sixfold_squares(x - tally->left);
-  for (; end - x > LANES; x += LANES)
-    tally_vector(tally, samples_load(reader, x, y), (Samples){0}, x, shape);
-  tally_vector(tally, samples_load(reader, x, y), lanes_from(end - x), x, shape);
-}
-
-CUV_SPECIALISED void add_tally(const Labelling *self, const Tally *tally, uint64_t y, bool shape) {
-  uint64_t left = tally->left, offsets = tally->twice_offsets / 2;
-  uint64_t sum = lane_sum(tally->samples), sum_x = left * tally->pixels + offsets;
-  uint32_t min = least_lane(tally->least);
-  CuvRegionSums *sums = &self->sums[tally->slot - 1];
-  sums->left = MIN(sums->left, left);
-  sums->right = MAX(sums->right, tally->end - 1);
+/* Until the end, `sum_xx` is six times too large. */
+CUV_SPECIALISED void add_positions(CuvRegionSums *sums, CuvShapeSums *moments, const Span *span,
+                                   const Run *runs, bool shape) {
+  uint64_t twice_x = 0, y = span->y;
+  CuvWideSum squares = 0;
+  for (const Run *run = runs + span->first_run; run < runs + span->end_run; run++) {
+    twice_x += (uint64_t)(run->end - run->start) * ((uint32_t)run->start + run->end - 1);
+    squares += sixfold_squares(run->end) - sixfold_squares(run->start);
+  }
+  sums->left = MIN(sums->left, span->start);
+  sums->right = MAX(sums->right, span->end - 1);
   sums->top = MIN(sums->top, y);
   sums->bottom = y;
-  sums->min = MIN(sums->min, min);
-  sums->sum += sum;
-  sums->sum_x += sum_x;
-  sums->sum_y += tally->pixels * y;
+  sums->sum_x += twice_x / 2;
+  sums->sum_y += span->pixels * y;
   if (!shape)
     return;
-  CuvShapeSums *moments = &self->shapes[tally->slot - 1];
-  moments->sum_xx += (CuvWideSum)left * (sum_x + offsets) + tally->sixfold_squares / 6;
-  moments->sum_yy += (CuvWideSum)(tally->pixels * y) * y;
-  moments->sum_xy += sum_x * y;
-  moments->weighted_x += sum * left + lane_sum(tally->weighted_offsets);
-  moments->weighted_y += (CuvWideSum)sum * y;
+  moments->sum_xx += squares;
+  moments->sum_yy += (CuvWideSum)(span->pixels * y) * y;
+  moments->sum_xy += twice_x / 2 * y;
   /* All four sides of each run; add_contact() takes off those that are hidden. */
-  moments->perimeter += 2 * (tally->pixels + tally->runs);
+  moments->perimeter += 2 * ((uint64_t)span->pixels + span->end_run - span->first_run);
 }
 
 static inline uint32_t slot_of_run(const Labelling *self, uint32_t run) {
@@ -84,27 +85,16 @@ static inline uint32_t slot_of_run(const Labelling *self, uint32_t run) {
 }
 
 CUV_SPECIALISED void measure_row(const Labelling *self, int64_t y, bool shape, Reader reader) {
-  const int64_t reach = shape ? SHAPE_REACH : PLAIN_REACH;
-  Tally tally = {0};
-  for (uint32_t i = self->row_runs[y], end = self->row_runs[y + 1]; i < end; i++) {
-    uint32_t slot = slot_of_run(self, i);
+  for (uint32_t run = self->row_runs[y], end = self->row_runs[y + 1]; run < end; run++) {
+    uint32_t slot = slot_of_run(self, run);
     if (!slot)
       continue;
-    Run run = self->runs[i];
-    int64_t x = run.start;
-    do {
-      if (slot != tally.slot || run.end > tally.left + reach) {
-        if (tally.slot)
-          add_tally(self, &tally, y, shape);
-        tally = (Tally){.least = ~(Samples){0}, .left = x, .slot = slot};
-      }
-      tally_stretch(&tally, &reader, x, MIN(run.end, x + reach), y, shape);
-      x += reach;
-    } while (G_UNLIKELY(x < run.end));
-    tally.runs++;
+    CuvShapeSums *moments = shape ? &self->shapes[slot - 1] : NULL;
+    Span span = span_from(self, run, y);
+    add_positions(&self->sums[slot - 1], moments, &span, self->runs, shape);
+    add_samples(&self->sums[slot - 1], moments, &span, &reader, shape);
+    run = span.end_run - 1;
   }
-  if (tally.slot)
-    add_tally(self, &tally, y, shape);
 }
 
 /* Until the end, `holes` is the number of contacts less the number of runs. */
@@ -183,13 +173,14 @@ static void merge_slots(const Labelling *self, uint32_t region, uint32_t later) 
   shape->perimeter += more_shape->perimeter;
 }
 
-/* Moves a peak from the start of its run to its sample. */
-static uint64_t locate_peak(const CuvPlane *samples, uint64_t peak) {
-  const Reader reader = reader_for(samples);
-  uint32_t max = cuv_label_peak_sample(peak), start = cuv_label_peak_position(peak), steps = 0;
-  while (sample_at(&reader, start % samples->width + steps, start / samples->width) != max)
-    steps++;
-  return cuv_label_peak(max, start + steps);
+/* Moves a peak from the start of its span to its sample. */
+static uint64_t locate_peak(const Labelling *self, uint64_t peak) {
+  const Reader reader = reader_for(&self->job->samples);
+  uint32_t max = cuv_label_peak_sample(peak), width = reader.plane.width;
+  uint32_t x = cuv_label_peak_position(peak) % width, y = cuv_label_peak_position(peak) / width;
+  while (sample_at(&reader, x, y) != max || !label_is_set(self, x, y))
+    x++;
+  return cuv_label_peak(max, y * width + x);
 }
 
 static void finish_sums(Labelling *self) {
@@ -203,10 +194,12 @@ static void finish_sums(Labelling *self) {
     CuvRegionSums *sums = &self->sums[i];
     sums->label = piece->label;
     sums->area = piece->area;
-    sums->peak = locate_peak(&self->job->samples, piece->peak);
+    sums->peak = locate_peak(self, piece->peak);
     sums->holes = self->job->contours ? cuv_region_holes(0, sums->holes) : 0;
+    if (self->shapes)
+      self->shapes[i].sum_xx /= 6;
   }
-  self->totals.peak = locate_peak(&self->job->samples, self->totals.peak);
+  self->totals.peak = locate_peak(self, self->totals.peak);
 }
 
 gboolean label_measure(Labelling *self) {

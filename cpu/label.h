@@ -24,7 +24,7 @@ typedef struct {
 
 /* A region's first piece holds the whole region's `peak` and `area`. */
 typedef struct {
-  uint64_t peak; /* Its position is the start of the run that holds the sample. */
+  uint64_t peak; /* Its position is the start of the span that holds the sample. */
   uint32_t area;
   uint32_t parent;
   uint32_t label; /* 0 if the region is not counted. */
@@ -56,7 +56,7 @@ typedef struct {
   Band *bands;
   int n_bands;
 
-  /* Each row of these two ends in at least one clear bit. */
+  /* Each row of these two ends in at least one clear bit, and a spare word follows the last. */
   int64_t row_words;
   Word *mask;
   Word *starts; /* The first pixel of each run. */
@@ -119,6 +119,10 @@ static inline int64_t label_words(const Labelling *self) {
 /* The cost of a step that goes through all rows, runs and foreground samples. */
 static inline int64_t label_scan_nanoseconds(const Labelling *self) {
   return 2 * label_words(self) + 8 * (int64_t)self->n_runs;
+}
+
+static inline bool label_is_set(const Labelling *self, uint32_t x, uint32_t y) {
+  return self->mask[y * self->row_words + x / WORD_BITS] >> x % WORD_BITS & 1;
 }
 
 /* Word `index` of a row of bits, moved one pixel to the right. */

@@ -1,0 +1,47 @@
+/* Successive runs of one piece in one row. Their samples are read in one sweep, with the bit mask
+ * hiding the gaps, so a ragged region costs little more than a solid one. */
+#pragma once
+
+#include "cpu/label-samples.h"
+#include "cpu/label.h"
+
+typedef struct {
+  uint32_t piece, pixels;
+  uint32_t first_run, end_run;
+  int64_t start, end, y;
+  const uint8_t *mask; /* The row's, or NULL if there are no gaps. */
+} Span;
+
+static inline Span span_from(const Labelling *self, uint32_t run, int64_t y) {
+  const uint32_t row_end = self->row_runs[y + 1];
+  Span span = {self->run_pieces[run], .first_run = run, .start = self->runs[run].start, .y = y};
+  do
+    span.pixels += self->runs[run].end - self->runs[run].start;
+  while (++run < row_end && self->run_pieces[run] == span.piece);
+  span.end_run = run;
+  span.end = self->runs[run - 1].end;
+  if (run - span.first_run > 1)
+    span.mask = (const uint8_t *)(self->mask + y * self->row_words);
+  return span;
+}
+
+/* All ones in the lanes from `x` on that are background. */
+static inline Samples span_gaps(const Span *span, int64_t x) {
+  if (!span->mask)
+    return (Samples){0};
+  uint32_t bits;
+  memcpy(&bits, span->mask + (x >> 3), sizeof bits);
+  Samples lanes;
+  for (int i = 0; i < LANES; i++)
+    lanes[i] = 1 << i;
+  return (Samples)((lanes & (uint16_t)(bits >> (x & 7))) == 0);
+}
+
+CUV_SPECIALISED uint32_t span_max(const Span *span, const Reader *reader) {
+  Samples inverse = ~(Samples){0};
+  int64_t x = span->start;
+  for (; span->end - x > LANES; x += LANES)
+    inverse = samples_min(inverse, ~samples_load(reader, x, span->y) | span_gaps(span, x));
+  Samples outside = span_gaps(span, x) | lanes_from(span->end - x);
+  return least_lane(samples_min(inverse, ~samples_load(reader, x, span->y) | outside)) ^ 0xffff;
+}
