@@ -55,14 +55,32 @@ static void threshold_band(Labelling *self, Band *band) {
   CALL_WITH_READER(threshold_rows, &self->job->samples, self, band);
 }
 
+/* A vertical pass on a whole row at once, if its window lies inside the mask. */
+static bool combine_rows(const CuvMorphologyPass *pass, const CuvBitPlane *in, int64_t y,
+                         uint32_t *restrict out) {
+  int64_t first = y - pass->margin - pass->radius, last = y - pass->margin + pass->radius;
+  if (!pass->vertical || first < 0 || last >= in->height)
+    return false;
+  memcpy(out, in->words + first * in->stride, in->stride * sizeof *out);
+  for (int64_t row = first + 1; row <= last; row++) {
+    const uint32_t *words = in->words + row * in->stride;
+    for (int64_t i = 0; i < in->stride; i++)
+      out[i] = pass->erodes ? out[i] & words[i] : out[i] | words[i];
+  }
+  return true;
+}
+
 static void morph_rows(void *data, int task, int lane) {
   const Morphing morphing = *(const Morphing *)data;
   const CuvMorphologyPass pass = *morphing.pass;
   const CuvBitPlane *out = &morphing.out;
   int64_t bottom = out->height * (task + 1) / morphing.n_tasks;
-  for (int64_t y = out->height * task / morphing.n_tasks; y < bottom; y++)
-    for (int64_t i = 0; i < out->stride; i++)
-      out->words[y * out->stride + i] = cuv_morphology_word(&pass, &morphing.in, i, y);
+  for (int64_t y = out->height * task / morphing.n_tasks; y < bottom; y++) {
+    uint32_t *row = out->words + y * out->stride;
+    if (!combine_rows(&pass, &morphing.in, y, row))
+      for (int64_t i = 0; i < out->stride; i++)
+        row[i] = cuv_morphology_word(&pass, &morphing.in, i, y);
+  }
 }
 
 /* Passes go back and forth between the two planes, and their number is even. */

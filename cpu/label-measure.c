@@ -38,8 +38,8 @@ CUV_SPECIALISED void add_samples(CuvRegionSums *sums, CuvShapeSums *moments, con
     Tally tally = {~(Samples){0}};
     int64_t x = start, end = MIN(start + reach, span->end);
     for (; end - x > LANES; x += LANES)
-      tally_vector(&tally, samples_load(reader, x, y), span_gaps(span, x), x - start, shape);
-    tally_vector(&tally, samples_load(reader, x, y), span_gaps(span, x) | lanes_from(end - x),
+      tally_vector(&tally, span_load(span, reader, x), span_gaps(span, x), x - start, shape);
+    tally_vector(&tally, span_load(span, reader, x), span_gaps(span, x) | lanes_from(end - x),
                  x - start, shape);
     uint64_t min = least_lane(tally.least), sum = lane_sum(tally.samples);
     sums->min = MIN(sums->min, min);

@@ -5,6 +5,10 @@
 #include "cpu/label-samples.h"
 #include "cpu/label.h"
 
+enum {
+  PREFETCH_ROWS = 2
+};
+
 typedef struct {
   uint32_t piece, pixels;
   uint32_t first_run, end_run;
@@ -37,11 +41,19 @@ static inline Samples span_gaps(const Span *span, int64_t x) {
   return (Samples)((lanes & (uint16_t)(bits >> (x & 7))) == 0);
 }
 
+/* A region usually goes on below, where the processor would not look by itself. */
+CUV_SPECIALISED Samples span_load(const Span *span, const Reader *reader, int64_t x) {
+  __builtin_prefetch(
+      (const void *)(reader_address(reader, x, span->y) + PREFETCH_ROWS * reader->plane.stride), 0,
+      2);
+  return samples_load(reader, x, span->y);
+}
+
 CUV_SPECIALISED uint32_t span_max(const Span *span, const Reader *reader) {
   Samples inverse = ~(Samples){0};
   int64_t x = span->start;
   for (; span->end - x > LANES; x += LANES)
-    inverse = samples_min(inverse, ~samples_load(reader, x, span->y) | span_gaps(span, x));
+    inverse = samples_min(inverse, ~span_load(span, reader, x) | span_gaps(span, x));
   Samples outside = span_gaps(span, x) | lanes_from(span->end - x);
-  return least_lane(samples_min(inverse, ~samples_load(reader, x, span->y) | outside)) ^ 0xffff;
+  return least_lane(samples_min(inverse, ~span_load(span, reader, x) | outside)) ^ 0xffff;
 }
