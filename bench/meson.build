@@ -2,6 +2,7 @@
 suites = [
   'copy',
   'transpose',
+  'bilateral',
   'channel',
   'label',
   'histogram',

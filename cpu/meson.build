@@ -1,5 +1,7 @@
 # These are compiled once for each instruction set.
 vector_sources = files(
+  'bilateral-noise.c',
+  'bilateral.c',
   'channel.c',
   'histogram.c',
   'label-connect.c',

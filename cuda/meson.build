@@ -1,5 +1,9 @@
 # stem.cu becomes the symbol cuv_fatbin_stem, with underscores for dashes.
 kernels = [
+  'bilateral-noise',
+  'bilateral-ring',
+  'bilateral-slide',
+  'bilateral-tile',
   'channel',
   'transpose',
   'histogram',
@@ -13,6 +17,7 @@ kernels = [
 ]
 
 launchers = files(
+  'bilateral.c',
   'channel.c',
   'transpose.c',
   'histogram.c',

@@ -47,3 +47,10 @@ static __device__ __forceinline__ void cuv_finish_word_copies() {
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
 }
+
+/* 1 / x in one instruction, good to 1 unit in the last place. Neither may be denormal. */
+static __device__ __forceinline__ float cuv_reciprocal(float x) {
+  float result;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+  return result;
+}

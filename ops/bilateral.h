@@ -2,10 +2,11 @@
  * exp(-distance² / 2 sigma_space² - difference² / 2 sigma_color²). Edge pixels repeat outward. */
 #pragma once
 
+#include "ops/bilateral-noise.h"
+#include "ops/bilateral-pass.h"
 #include "ops/image.h"
 #include "ops/worker.h"
 
-#define CUV_BILATERAL_MAX_RADIUS 32
 #define CUV_BILATERAL_MAX_ITERATIONS 16
 
 typedef struct {
@@ -18,3 +19,13 @@ typedef struct {
 /* `out` has the format and size of `in`, and does not overlap it. */
 gboolean cuv_bilateral(CuvWorker *worker, const CuvBilateralSettings *settings, const CuvImage *in,
                        const CuvImage *out, GError **error);
+
+/* Waits for, and gives, the median of bilateral-noise.h that a `sigma_color` of 0 follows. */
+gboolean cuv_bilateral_noise(CuvWorker *worker, const CuvImage *in, uint32_t *median,
+                             GError **error);
+
+struct CuvBilateralSteps {
+  /* The rows are at least 2 pixels wide. */
+  gboolean (*estimate_noise)(CuvWorker *worker, const CuvNoiseEstimate *estimate, GError **error);
+  gboolean (*filter)(CuvWorker *worker, const CuvBilateralPass *pass, GError **error);
+};

@@ -1,5 +1,6 @@
 ops_lib = static_library('cuv-ops',
   files(
+    'bilateral.c',
     'channel.c',
     'histogram.c',
     'device.c',

@@ -8,6 +8,7 @@
   X(transpose, Transpose) \
   X(histogram, Histogram) \
   X(label, Label) \
+  X(bilateral, Bilateral) \
   /* end of list */
 // clang-format on
 

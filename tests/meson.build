@@ -16,6 +16,7 @@ support_dep = declare_dependency(link_with: support_lib, dependencies: compute_d
 # Each stem has tests in ops/, and the plain code that they trust in reference/.
 reference_sources = []
 operation_tests = [
+  'bilateral',
   'channel',
   'transpose',
   'histogram',

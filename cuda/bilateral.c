@@ -1,0 +1,147 @@
+/* Chooses among the three filter kernels, and cuts the frame into their parts. */
+#include "ops/bilateral.h"
+#include "cuda/bilateral.h"
+#include "cuda/launch.h"
+
+#include <math.h>
+
+CUV_DECLARE_FATBIN(bilateral_noise);
+CUV_DECLARE_FATBIN(bilateral_ring);
+CUV_DECLARE_FATBIN(bilateral_slide);
+CUV_DECLARE_FATBIN(bilateral_tile);
+
+enum {
+  WARP = 32,
+  SCHEDULERS = 4, /* On an SM. Warps come in multiples of this. */
+  MOST_WAVES = 4,
+};
+
+typedef struct {
+  CuvBilateralJob job;
+  CuvLaunch launch;
+  char kernel[32];
+  double cost; /* Exponentials for each lane of the busiest scheduler. */
+} Plan;
+
+static gboolean estimate_noise(CuvWorker *worker, const CuvNoiseEstimate *estimate,
+                               GError **error) {
+  CuvNoiseJob job = {*estimate, cuv_worker_scratch(worker, "bilateral.noise", CUV_SIDE_DEVICE,
+                                                   sizeof(CuvNoiseTally), error)};
+  int64_t chunks = cuv_divide_up(estimate->rows.width, CUV_BILATERAL_CHUNK) * estimate->rows.height;
+  int64_t blocks = cuv_divide_up(chunks, (int64_t)SCHEDULERS * WARP);
+  CuvLaunch launch = {cuv_fatbin_bilateral_noise, "bilateral_noise",
+                      MIN(blocks, cuv_cuda_limits(worker)->sm_count), CUV_NOISE_THREADS,
+                      .starts_early = TRUE};
+  return job.tally && cuv_cuda_launch(worker, &launch, &job, error);
+}
+
+static int64_t count_parts(const CuvBilateralJob *job) {
+  return job->across * cuv_divide_up(job->pass.in[0].height, job->part_height);
+}
+
+static void set_part_width(CuvBilateralJob *job, int width) {
+  job->part_width = width;
+  job->across = cuv_divide_up(job->pass.in[0].width, width);
+}
+
+static int tile_bytes(const CuvBilateralJob *job) {
+  int margin = 2 * job->pass.radius;
+  return (job->part_width + margin) * (job->part_height + margin) * (int)sizeof(uint32_t);
+}
+
+/* Tiles are square, unless the frame is thinner than that. */
+static Plan plan_tiles(const CuvBilateralPass *pass, const CuvGpuLimits *gpu) {
+  const int tile_pixels = CUV_TILE_THREADS * CUV_TILE_PATCH;
+  const CuvPlane *in = &pass->in[0];
+  int width = WARP;
+  while (width / 2 >= in->width && width / 2 >= pass->radius)
+    width /= 2;
+  while (width < CUV_TILE_THREADS && width < in->width && tile_pixels / width / 2 >= in->height)
+    width *= 2;
+  Plan plan = {{*pass, .part_height = tile_pixels / width}};
+  set_part_width(&plan.job, width);
+  plan.launch = (CuvLaunch){cuv_fatbin_bilateral_tile, NULL, count_parts(&plan.job),
+                            CUV_TILE_THREADS, tile_bytes(&plan.job)};
+  g_snprintf(plan.kernel, sizeof plan.kernel, "bilateral_tile_%d_%d", pass->channels,
+             in->pixel_bytes);
+  int side = 2 * pass->radius + 1;
+  plan.cost = cuv_divide_up(plan.launch.blocks, gpu->sm_count) * CUV_TILE_PATCH * side * side;
+  return plan;
+}
+
+/* Every strip repeats `extra_rows` of work, so strips are as tall as they can be while they fill
+ * `places`. Returns the rows that the busiest place goes through. */
+static double cut_strips(CuvBilateralJob *job, int places, double extra_rows) {
+  int height = job->pass.in[0].height;
+  double least = INFINITY;
+  for (int waves = 1; waves <= MOST_WAVES; waves++) {
+    CuvBilateralJob trial = *job;
+    trial.part_height = cuv_divide_up(height, MAX(waves * places / job->across, 1));
+    double rows = cuv_divide_up(count_parts(&trial), places) * (trial.part_height + extra_rows);
+    if (rows < least) {
+      least = rows;
+      *job = trial;
+    }
+  }
+  return least;
+}
+
+static double exponentials_in_chunk(int radius, int reach) {
+  return CUV_BILATERAL_CHUNK * (radius * (2 * reach + 1) + reach + 1);
+}
+
+static Plan plan_slide(const CuvBilateralPass *pass, const CuvGpuLimits *gpu) {
+  const int warps = 8;
+  Plan plan = {{*pass}};
+  set_part_width(&plan.job, (WARP - 2) * CUV_BILATERAL_CHUNK);
+  double rows = cut_strips(&plan.job, gpu->sm_count * warps, pass->radius);
+  plan.cost = rows * warps / SCHEDULERS * exponentials_in_chunk(pass->radius, pass->radius);
+  plan.launch = (CuvLaunch){cuv_fatbin_bilateral_slide, NULL,
+                            cuv_divide_up(count_parts(&plan.job), warps), warps * WARP};
+  g_snprintf(plan.kernel, sizeof plan.kernel, "bilateral_slide_%d_%d", pass->radius,
+             pass->in[0].pixel_bytes);
+  return plan;
+}
+
+static int ring_bytes(int radius, int reach, int warps) {
+  return sizeof(CuvRingChunk) * CUV_RING_ROW_CHUNKS(reach) * (radius + warps) +
+         sizeof(float) * CUV_RING_EXPONENTS(reach) * (radius + 1);
+}
+
+static Plan plan_ring(const CuvBilateralPass *pass, const CuvGpuLimits *gpu) {
+#define RING_ROW(reach, warps) {reach, warps},
+  static const struct { int reach, warps; } kernels[] = {CUV_RING_REACHES(RING_ROW)};
+  int choice = 0, radius = pass->radius;
+  while (kernels[choice].reach < radius)
+    choice++;
+  int reach = kernels[choice].reach, warps = kernels[choice].warps;
+  while (warps > 0 && ring_bytes(radius, reach, warps) > gpu->shared_bytes)
+    warps -= SCHEDULERS;
+  Plan plan = {{*pass}, .cost = INFINITY};
+  if (warps == 0)
+    return plan;
+
+  set_part_width(&plan.job, (WARP - CUV_RING_HALO_CHUNKS(reach)) * CUV_BILATERAL_CHUNK);
+  double rows = cut_strips(&plan.job, gpu->sm_count, radius / 2.0 + SCHEDULERS);
+  plan.cost = rows / SCHEDULERS * exponentials_in_chunk(radius, reach);
+  plan.launch = (CuvLaunch){cuv_fatbin_bilateral_ring, NULL, count_parts(&plan.job), warps * WARP,
+                            ring_bytes(radius, reach, warps)};
+  g_snprintf(plan.kernel, sizeof plan.kernel, "bilateral_ring_%d", reach);
+  return plan;
+}
+
+static gboolean filter(CuvWorker *worker, const CuvBilateralPass *pass, GError **error) {
+  const CuvGpuLimits *gpu = cuv_cuda_limits(worker);
+  Plan plan = plan_tiles(pass, gpu);
+  /* Strips would be mostly empty in a frame so long that their coordinates could overflow. */
+  if (pass->channels == 1 && MAX(pass->in[0].width, pass->in[0].height) < G_MAXINT32 / 4) {
+    Plan pairs = pass->radius <= 3 ? plan_slide(pass, gpu) : plan_ring(pass, gpu);
+    if (pairs.cost < plan.cost)
+      plan = pairs;
+  }
+  plan.launch.kernel = plan.kernel;
+  plan.launch.starts_early = TRUE;
+  return cuv_cuda_launch(worker, &plan.launch, &plan.job, error);
+}
+
+const struct CuvBilateralSteps cuv_cuda_bilateral = {estimate_noise, filter};
