@@ -14,6 +14,10 @@ enum {
   TABLES = 4,
   /* Keeps a value's counters in different cache sets. */
   TABLE_LENGTH = CUV_SAMPLE_VALUES + 272,
+  STEP_SAMPLES = 8,
+  SCATTERED_VALUES = 1024,
+  /* From here on, counting pairs repays the splitting of their counts. */
+  PAIRING_LANE_SAMPLES = 1 << 19,
   MERGE_TASK_VALUES = 1024,
   MERGE_LANE_COUNTERS = 1 << 16,
   PREFETCH_BYTES = 2048,
@@ -29,11 +33,13 @@ typedef struct {
 typedef struct {
   _Alignas(CACHE_LINE) Extremes extremes;
   _Alignas(CACHE_LINE) uint32_t tables[TABLES][TABLE_LENGTH];
+  uint32_t unpaired[256];
 } Lane;
 
 typedef struct {
   CuvHistogramSummary summary;
-  uint32_t through[CUV_SAMPLE_VALUES];
+  uint32_t counts[CUV_SAMPLE_VALUES]; /* Zero between frames. */
+  uint32_t below[CUV_SAMPLE_VALUES + 1], places[CUV_VALUE_GROUPS + 1];
   uint32_t bins[CUV_HISTOGRAM_MAX_BINS];
 } Totals;
 
@@ -41,6 +47,7 @@ typedef struct {
   const CuvPlane *samples;
   Lane *lanes;
   int n_lanes;
+  bool in_pairs;
   Totals *totals;
 } Counting;
 
@@ -71,7 +78,41 @@ static void unpack(const CuvPlane *samples, uint32_t index, int count, uint16_t 
   }
 }
 
-static void count_run(Lane *lane, const uint16_t *run, int count, uint32_t index) {
+CUV_SPECIALISED void count_in_tables(Lane *lane, const uint16_t *run, int count, int tables) {
+  const uint16_t *end = run + count;
+  for (; end - run >= STEP_SAMPLES; run += STEP_SAMPLES)
+    for (int i = 0; i < STEP_SAMPLES; i++)
+      lane->tables[i % tables][run[i]]++;
+  for (; run < end; run++)
+    lane->tables[0][*run]++;
+}
+
+static bool repeats_often(const uint16_t *run, int count) {
+  uint16_t repeats = 0;
+  for (int i = 1; i < count; i++)
+    repeats += run[i] == run[i - 1];
+  return repeats > count / 8;
+}
+
+/* Scattered values would crowd the cache if each had several counters. */
+static void count_values(Lane *lane, const uint16_t *run, int count, bool scattered) {
+  if (scattered && !repeats_often(run, count))
+    count_in_tables(lane, run, count, 1);
+  else
+    count_in_tables(lane, run, count, TABLES);
+}
+
+/* Two 8-bit neighbours make one 16-bit value, which halves the increments. */
+static void count_pairs(Lane *lane, const uint16_t *run, int count) {
+  if (count % 2)
+    lane->unpaired[run[count - 1]]++;
+  uint16_t pairs[RUN_SAMPLES / 2];
+  for (int64_t i = 0; i < count / 2; i++)
+    pairs[i] = run[2 * i] | run[2 * i + 1] << 8;
+  count_values(lane, pairs, count / 2, true);
+}
+
+static void count_run(Lane *lane, const uint16_t *run, int count, uint32_t index, bool in_pairs) {
   uint16_t min = UINT16_MAX, max = 0;
   for (int i = 0; i < count; i++) {
     min = MIN(min, run[i]);
@@ -79,17 +120,12 @@ static void count_run(Lane *lane, const uint16_t *run, int count, uint32_t index
   }
   lane->extremes.least = MAX(lane->extremes.least, cuv_key(cuv_invert_sample(min), index));
   lane->extremes.greatest = MAX(lane->extremes.greatest, cuv_key(max, index));
-  if (min == max) {
-    lane->tables[0][min] += count;
-    return;
-  }
-  const uint16_t *end = run + count;
-#pragma GCC unroll 2
-  for (; end - run >= TABLES; run += TABLES)
-    for (int table = 0; table < TABLES; table++)
-      lane->tables[table][run[table]]++;
-  for (; run < end; run++)
-    lane->tables[0][*run]++;
+  if (min == max)
+    (in_pairs ? lane->unpaired : lane->tables[0])[min] += count;
+  else if (in_pairs)
+    count_pairs(lane, run, count);
+  else
+    count_values(lane, run, count, max - min > SCATTERED_VALUES);
 }
 
 static void count_task(void *data, int task, int lane) {
@@ -100,12 +136,31 @@ static void count_task(void *data, int task, int lane) {
   for (int64_t index = first; index < end; index += RUN_SAMPLES) {
     int count = MIN(RUN_SAMPLES, end - index);
     unpack(counting->samples, index, count, run);
-    count_run(&counting->lanes[lane], run, count, index);
+    count_run(&counting->lanes[lane], run, count, index, counting->in_pairs);
   }
 }
 
 static uint32_t least_sample(Extremes extremes) {
   return cuv_invert_sample(cuv_key_score(extremes.least));
+}
+
+/* Turns one lane's counts of pairs into counts of samples. */
+static void split_pairs_task(void *data, int task, int unused) {
+  Lane *lane = &((const Counting *)data)->lanes[task];
+  int64_t first = least_sample(lane->extremes), last = cuv_key_score(lane->extremes.greatest);
+  for (int table = 0; table < TABLES; table++) {
+    for (int64_t right = first; right <= last; right++) {
+      uint32_t *pairs = &lane->tables[table][right << 8], total = 0;
+      for (int64_t left = first; left <= last; left++) {
+        total += pairs[left];
+        lane->unpaired[left] += pairs[left];
+        pairs[left] = 0;
+      }
+      lane->unpaired[right] += total;
+    }
+  }
+  memcpy(lane->tables[0], lane->unpaired, sizeof lane->unpaired);
+  memset(lane->unpaired, 0, sizeof lane->unpaired);
 }
 
 static uint32_t find_sample(const CuvPlane *samples, uint32_t sample, uint32_t index) {
@@ -126,13 +181,12 @@ static void merge_extremes(const Counting *counting, CuvHistogramSummary *summar
   summary->max_index = find_sample(counting->samples, summary->max, cuv_key_index(all.greatest));
 }
 
-/* Moves the lanes' counts of the task's values into `through`. */
+/* Moves the lanes' counts of the task's values into the totals. */
 static void merge_task(void *data, int task, int unused) {
   const Counting *counting = data;
   int64_t first = counting->totals->summary.min + (int64_t)task * MERGE_TASK_VALUES;
-  uint32_t *restrict merged = counting->totals->through;
+  uint32_t *restrict merged = counting->totals->counts;
   int64_t end = MIN(first + MERGE_TASK_VALUES, counting->totals->summary.max + 1);
-  memset(merged + first, 0, (end - first) * sizeof *merged);
   for (Lane *lane = counting->lanes; lane < counting->lanes + counting->n_lanes; lane++) {
     int64_t lane_first = MAX(first, least_sample(lane->extremes));
     int64_t lane_end = MIN(end, cuv_key_score(lane->extremes.greatest) + 1);
@@ -148,6 +202,8 @@ static void count_samples(Counting *counting) {
   CuvHistogramSummary *summary = &counting->totals->summary;
   cuv_parallel_for(cuv_divide_up(cuv_plane_pixels(counting->samples), TASK_SAMPLES),
                    counting->n_lanes, count_task, counting);
+  if (counting->in_pairs)
+    cuv_parallel_for(counting->n_lanes, counting->n_lanes, split_pairs_task, counting);
   merge_extremes(counting, summary);
   int64_t values = summary->max - summary->min + 1;
   int merging_lanes = cuv_lanes_for(values * TABLES * counting->n_lanes, MERGE_LANE_COUNTERS);
@@ -157,20 +213,36 @@ static void count_samples(Counting *counting) {
     counting->lanes[i].extremes = (Extremes){0};
 }
 
+static bool is_occupied(const Totals *totals, uint32_t group) {
+  if (group < totals->summary.min / CUV_GROUP_VALUES ||
+      group > totals->summary.max / CUV_GROUP_VALUES)
+    return false;
+  uint32_t any = 0;
+  for (int i = 0; i < CUV_GROUP_VALUES; i++)
+    any |= totals->counts[(size_t)group * CUV_GROUP_VALUES + i];
+  return any != 0;
+}
+
+/* Turns the counts into running ones and the summary's sums. */
 static CuvRunningCounts accumulate(Totals *totals) {
-  CuvHistogramSummary *summary = &totals->summary;
   uint64_t sum = 0, sum_of_squares = 0;
-  uint32_t so_far = 0;
-  for (uint64_t value = summary->min, max = summary->max; value <= max; value++) {
-    uint32_t count = totals->through[value];
-    sum += value * count;
-    sum_of_squares += value * count * value;
-    so_far += count;
-    totals->through[value] = so_far;
+  uint32_t so_far = 0, stored = 0;
+  for (uint64_t group = 0; group <= CUV_VALUE_GROUPS; group++) {
+    bool occupied = is_occupied(totals, group);
+    totals->places[group] = cuv_group_place(stored / CUV_GROUP_VALUES, occupied);
+    for (int i = 0; occupied && i < CUV_GROUP_VALUES; i++) {
+      uint64_t value = group * CUV_GROUP_VALUES + i, count = totals->counts[value];
+      totals->counts[value] = 0;
+      totals->below[stored++] = so_far;
+      so_far += count;
+      sum += value * count;
+      sum_of_squares += value * count * value;
+    }
   }
-  summary->sum = sum;
-  summary->sum_of_squares = sum_of_squares;
-  return (CuvRunningCounts){totals->through + summary->min, summary->min, summary->max};
+  totals->below[stored] = so_far;
+  totals->summary.sum = sum;
+  totals->summary.sum_of_squares = sum_of_squares;
+  return (CuvRunningCounts){totals->below, totals->places};
 }
 
 static void summarise(const CuvHistogramJob *job, Totals *totals) {
@@ -186,7 +258,7 @@ static void summarise(const CuvHistogramJob *job, Totals *totals) {
   summary->peak = peak;
   cuv_count_tails(job, counts, summary);
   for (uint32_t i = 0; i < job->n_ranks; i++)
-    summary->ranked[i] = cuv_sample_of_rank(counts, job->ranks[i]);
+    summary->ranked[i] = cuv_sample_of_rank(counts, job->ranks[i], summary->min, summary->max);
 }
 
 CUV_SPECIALISED void paint_bars(CuvPlane plot, const uint32_t *restrict tops, int pixel_bytes) {
@@ -217,7 +289,8 @@ static gboolean paint_plot(CuvWorker *worker, const CuvPlane *plot, const Totals
 
 static gboolean measure(CuvWorker *worker, const CuvHistogramJob *job, CuvHistogramAnswer *answer,
                         GError **error) {
-  int n_lanes = cuv_lanes_for(cuv_plane_pixels(&job->samples), LANE_SAMPLES);
+  int64_t pixels = cuv_plane_pixels(&job->samples);
+  int n_lanes = cuv_lanes_for(pixels, LANE_SAMPLES);
   Lane *lanes = cuv_worker_scratch(worker, "histogram.lanes", CUV_SIDE_DEVICE,
                                    n_lanes * sizeof *lanes, error);
   if (!lanes)
@@ -226,7 +299,8 @@ static gboolean measure(CuvWorker *worker, const CuvHistogramJob *job, CuvHistog
       cuv_worker_scratch(worker, "histogram.totals", CUV_SIDE_DEVICE, sizeof *totals, error);
   if (!totals)
     return FALSE;
-  count_samples(&(Counting){&job->samples, lanes, n_lanes, totals});
+  bool in_pairs = job->samples.pixel_bytes == 1 && pixels / n_lanes >= PAIRING_LANE_SAMPLES;
+  count_samples(&(Counting){&job->samples, lanes, n_lanes, in_pairs, totals});
   summarise(job, totals);
   *answer = (CuvHistogramAnswer){&totals->summary, totals->bins};
   return !job->plot.data || paint_plot(worker, &job->plot, totals, error);

@@ -7,13 +7,8 @@
  * `blocks_done` starts at 0 and is left so. */
 CUV_DEVICE bool is_last_block(uint32_t *blocks_done) {
   __syncthreads();
-  bool is_last = false;
-  if (threadIdx.x == 0) {
-    __threadfence();
-    is_last = atomicInc(blocks_done, gridDim.x - 1) == gridDim.x - 1;
-    __threadfence();
-  }
-  return __syncthreads_or(is_last);
+  uint32_t last = gridDim.x - 1;
+  return __syncthreads_or(threadIdx.x == 0 && cuv_increment_in_order(blocks_done, last) == last);
 }
 
 /* The sum over the threads before this one. `total` gets the sum over all. */

@@ -1,12 +1,13 @@
 /* A block's first job: to add its band of the frame to the counts in device memory. */
 #pragma once
 
+#include "cuda/block.cuh"
 #include "cuda/histogram.h"
-#include "cuda/warp.cuh"
 
 constexpr int THREADS = CUV_HISTOGRAM_THREADS;
 constexpr int WARPS = THREADS / WARP_SIZE;
-constexpr int LOADS_IN_FLIGHT = 4;
+constexpr int LOADS_IN_FLIGHT = 2;
+static_assert(CUV_GROUP_QUADS == WARP_SIZE && WARPS == WARP_SIZE);
 
 struct Extremes {
   CuvKey least, greatest;
@@ -126,29 +127,54 @@ CUV_DEVICE void count_loose_samples(const CuvHistogramParameters &p, Pass &pass)
   }
 }
 
-CUV_DEVICE void add_to_counts(const Pass &pass, Extremes band, uint32_t *counts) {
-  uint32_t first = max(least_sample(band) / WARP_SIZE * WARP_SIZE, pass.base);
-  uint32_t end = min(cuv_key_score(band.greatest) + 1, pass.base + pass.window);
-#pragma unroll 2
-  for (uint32_t value = first + threadIdx.x; value < end; value += THREADS)
-    if (uint32_t count = pass.counters[value - pass.base])
-      atomicAdd(&counts[value], count);
+CUV_DEVICE unsigned long long join_words(uint32_t low, uint32_t high) {
+  return (unsigned long long)high << 32 | low;
+}
+
+/* A warp adds one group, with a quad in each lane. */
+CUV_DEVICE void add_group(uint4 quad, uint32_t group, CuvHistogramState *state) {
+  uint32_t total = warp_sum(quad.x + quad.y + quad.z + quad.w);
+  if (total == 0)
+    return;
+  uint32_t any = quad.x | quad.y | quad.z | quad.w;
+  bool is_large = __any_sync(ALL_LANES, any > CUV_HISTOGRAM_SMALL_COUNT);
+  CuvGroupCounts &counts = state->groups[group];
+  if (any != 0 && is_large) {
+    atomicAdd(&counts.large[0][lane_index()], join_words(quad.x, quad.y));
+    atomicAdd(&counts.large[1][lane_index()], join_words(quad.z, quad.w));
+  } else if (any != 0) {
+    atomicAdd(&counts.small[lane_index()],
+              join_words(quad.x | quad.y << 16, quad.z | quad.w << 16));
+  }
+  if (lane_index() == 0)
+    atomicAdd(&state->group_totals[group], join_words(total, is_large));
+}
+
+CUV_DEVICE void add_to_counts(const Pass &pass, Extremes band, CuvHistogramState *state) {
+  uint32_t first = max(least_sample(band), pass.base) / CUV_GROUP_VALUES;
+  uint32_t last = min(cuv_key_score(band.greatest), pass.base + pass.window - 1) / CUV_GROUP_VALUES;
+#pragma unroll 1
+  for (uint32_t group = first + warp_index(); group <= last; group += WARPS) {
+    const uint32_t *counters = pass.counters + (group * CUV_GROUP_VALUES - pass.base);
+    add_group(reinterpret_cast<const uint4 *>(counters)[lane_index()], group, state);
+  }
 }
 
 /* The first pass counts the window from 0. Any others skip what lies below the band's samples. */
 template <int PIXEL_BYTES> CUV_DEVICE void count_band(const CuvHistogramParameters &p) {
   Pass pass = {cuv_dynamic_shared<uint32_t>(), 0, p.window, {}};
-  Extremes band;
-  do {
+  for (;;) {
     clear_and_count_chunks<PIXEL_BYTES>(p, pass);
     count_loose_samples<PIXEL_BYTES>(p, pass);
-    band = block_extremes(pass.extremes);
-    add_to_counts(pass, band, p.state->counts);
+    Extremes band = block_extremes(pass.extremes);
+    if (pass.base == 0 && threadIdx.x == THREADS - 1) {
+      atomicMax(&p.state->least, band.least);
+      atomicMax(&p.state->greatest, band.greatest);
+    }
+    add_to_counts(pass, band, p.state);
+    pass.base = max(pass.base + pass.window, least_sample(band) & ~(CUV_GROUP_VALUES - 1U));
+    if (pass.base > cuv_key_score(band.greatest))
+      return;
     __syncthreads();
-    pass.base = max(pass.base + pass.window, least_sample(band));
-  } while (pass.base <= cuv_key_score(band.greatest));
-  if (threadIdx.x == 0) {
-    atomicMax(&p.state->least, band.least);
-    atomicMax(&p.state->greatest, band.greatest);
   }
 }

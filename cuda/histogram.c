@@ -7,6 +7,8 @@ CUV_DECLARE_FATBIN(histogram);
 enum {
   /* Two passes cover 16 bits, and no GPU has the shared memory to do it in one. */
   MAX_WINDOW = CUV_SAMPLE_VALUES / 2,
+  /* Enough for up to 14 bits, quicker to clear, and leaves room for other kernels. */
+  SHALLOW_WINDOW = 1 << 14,
   LEAST_BLOCK_SAMPLES = 8192,
   LEAST_PLOT_BLOCK_ROWS = 128,
 };
@@ -31,16 +33,21 @@ static CuvHistogramWalk plan_walk(const CuvPlane *samples, int64_t blocks) {
                             .loose_in_block = cuv_divide_up(loose * rows, blocks)};
 }
 
+static uint32_t choose_window(const CuvHistogramJob *job, const CuvGpuLimits *limits) {
+  uint32_t wanted = job->saturation < SHALLOW_WINDOW ? SHALLOW_WINDOW : MAX_WINDOW;
+  uint32_t room = (limits->shared_bytes - CUV_HISTOGRAM_STATIC_BYTES) / sizeof(uint32_t) -
+                  CUV_HISTOGRAM_WINDOW_SPARE;
+  return MIN(MIN(wanted, cuv_sample_values(&job->samples)), room - room % CUV_GROUP_VALUES);
+}
+
 static gboolean launch_count(CuvWorker *worker, CuvHistogramParameters *parameters,
                              GError **error) {
   const CuvGpuLimits *limits = cuv_cuda_limits(worker);
   const CuvPlane *samples = &parameters->job.samples;
-  int64_t blocks =
-      MIN(cuv_divide_up(cuv_plane_pixels(samples), LEAST_BLOCK_SAMPLES), limits->sm_count);
-  uint32_t room = (limits->shared_bytes - CUV_HISTOGRAM_STATIC_BYTES) / sizeof(uint32_t);
+  int64_t blocks = CLAMP(cuv_plane_pixels(samples) / LEAST_BLOCK_SAMPLES, 1,
+                         MIN(limits->sm_count, CUV_HISTOGRAM_MAX_BLOCKS));
   parameters->walk = plan_walk(samples, blocks);
-  parameters->window =
-      MIN(MIN(cuv_sample_values(samples), MAX_WINDOW), room - CUV_HISTOGRAM_WINDOW_SPARE);
+  parameters->window = choose_window(&parameters->job, limits);
   CuvLaunch launch = {
       cuv_fatbin_histogram, samples->pixel_bytes == 1 ? "histogram_8" : "histogram_16", blocks,
       CUV_HISTOGRAM_THREADS, (parameters->window + CUV_HISTOGRAM_WINDOW_SPARE) * sizeof(uint32_t)};

@@ -7,17 +7,6 @@
  * values from the least sample to the greatest. */
 #include "cuda/histogram-summary.cuh"
 
-/* True in one block, which then sees the others' writes. No block waits for another. */
-CUV_DEVICE bool is_last_block(uint32_t *blocks_done) {
-  bool is_last = false;
-  if (threadIdx.x == 0) {
-    __threadfence();
-    is_last = atomicInc(blocks_done, gridDim.x - 1) == gridDim.x - 1;
-    __threadfence();
-  }
-  return __syncthreads_or(is_last);
-}
-
 template <int PIXEL_BYTES> CUV_DEVICE void measure(const CuvHistogramParameters &p) {
   count_band<PIXEL_BYTES>(p);
   if (is_last_block(&p.state->blocks_done))

@@ -7,9 +7,13 @@
 enum {
   CUV_HISTOGRAM_THREADS = 1024,
   CUV_HISTOGRAM_CHUNK_BYTES = 16,
-  CUV_HISTOGRAM_STATIC_BYTES = 3072, /* Room for the kernel's shared variables. */
-  CUV_HISTOGRAM_WINDOW_SPARE = 4,    /* Counters after the window, for samples outside it. */
-  CUV_PLOT_TILE = 32,                /* Columns for each block, which has a warp for each. */
+  CUV_HISTOGRAM_STATIC_BYTES = 10240, /* Room for the kernel's shared variables. */
+  CUV_HISTOGRAM_WINDOW_SPARE = 1,     /* A counter after the window, for samples outside it. */
+  CUV_HISTOGRAM_MAX_BLOCKS = 256,
+  /* Counts up to this add up to 16 bits at most, over all blocks. */
+  CUV_HISTOGRAM_SMALL_COUNT = 255,
+  CUV_GROUP_QUADS = CUV_GROUP_VALUES / 4,
+  CUV_PLOT_TILE = 32, /* Columns for each block, which has a warp for each. */
 };
 
 /* The bins and all that is derived from them. */
@@ -18,16 +22,25 @@ typedef struct {
   uint32_t bins[CUV_HISTOGRAM_MAX_BINS];
 } CuvHistogramOutput;
 
+/* A group's counts, in quads of neighbouring values. Atomic additions are bound by their bytes, so
+ * a block adds small counts in 16 bits. A value's count is the sum of its small and large ones. */
+typedef struct {
+  unsigned long long small[CUV_GROUP_QUADS];
+  unsigned long long large[2][CUV_GROUP_QUADS]; /* The first two of each quad, and the last two. */
+} CuvGroupCounts;
+
 /* In device memory, for one worker. */
 typedef struct {
   /* These are zero between frames. */
-  uint32_t counts[CUV_SAMPLE_VALUES];
+  CuvGroupCounts groups[CUV_VALUE_GROUPS];
+  /* A group's samples, and above those 32 bits the blocks that added large counts. */
+  unsigned long long group_totals[CUV_VALUE_GROUPS];
   CuvKey least, greatest; /* Their indices are those of the chunks that hold the samples. */
   uint32_t blocks_done;
-  uint32_t unused[3];
 
-  uint32_t through[CUV_SAMPLE_VALUES]; /* Running counts that are too many for shared memory. */
-  CuvHistogramOutput output;           /* For later kernels. */
+  /* Running counts that are too many for shared memory. */
+  uint32_t below[CUV_SAMPLE_VALUES + 1] __attribute__((aligned(16)));
+  CuvHistogramOutput output; /* For later kernels. */
 } CuvHistogramState;
 
 /* A row is read as `chunks_in_row` aligned chunks, and `loose_in_row` single samples before and
@@ -42,7 +55,7 @@ typedef struct {
 
 typedef struct {
   CuvHistogramWalk walk;
-  uint32_t window; /* How many values a block counts in one pass. A multiple of 4. */
+  uint32_t window; /* How many values a block counts in one pass. Whole groups. */
   CuvHistogramState *state;
   CuvHistogramOutput *host;
   CuvFlag done;

@@ -28,6 +28,14 @@ CUV_DEVICE uint32_t warp_sum(uint32_t value) {
   return __reduce_add_sync(ALL_LANES, value);
 }
 
+/* In three parts, none of whose sums loses a bit that matters. */
+CUV_DEVICE unsigned long long warp_sum(unsigned long long value) {
+  constexpr uint32_t part = (1 << 24) - 1;
+  return warp_sum((uint32_t)value & part) +
+         ((unsigned long long)warp_sum((uint32_t)(value >> 24) & part) << 24) +
+         ((unsigned long long)warp_sum((uint32_t)(value >> 48)) << 48);
+}
+
 CUV_DEVICE uint32_t warp_min(uint32_t value) {
   return __reduce_min_sync(ALL_LANES, value);
 }

@@ -8,6 +8,9 @@
 #define CUV_HISTOGRAM_MAX_BINS 65536
 #define CUV_HISTOGRAM_MAX_PERCENTILES 128
 #define CUV_SAMPLE_VALUES 65536
+/* Values are handled in groups, so that the empty stretch up to a stuck pixel costs nothing. */
+#define CUV_GROUP_VALUES 128
+#define CUV_VALUE_GROUPS (CUV_SAMPLE_VALUES / CUV_GROUP_VALUES)
 
 typedef struct {
   CuvPlane samples;
@@ -40,10 +43,10 @@ typedef struct {
   uint32_t ranked[CUV_HISTOGRAM_MAX_PERCENTILES]; /* The sample of each of the job's ranks. */
 } CuvHistogramSummary;
 
-/* through[i] samples are at most base + i. Those outside base to max do not occur. */
 typedef struct {
-  const uint32_t *through;
-  uint32_t base, max;
+  /* How many samples are below each value of the groups that occur, and lastly how many in all. */
+  const uint32_t *below;
+  const uint32_t *places; /* A cuv_group_place() for each group, and one for a group after them. */
 } CuvRunningCounts;
 
 CUV_INLINE CuvKey cuv_key(uint32_t score, uint32_t index) {
@@ -91,6 +94,12 @@ CUV_INLINE uint32_t cuv_bin_start(const CuvBinning *binning, uint32_t bin) {
   return binning->start + (uint32_t)((bin * binning->step + UINT32_MAX) >> 32);
 }
 
+/* Long division, since a GPU is slow to divide 64 bits. */
+CUV_INLINE uint64_t cuv_bin_step(uint32_t span, uint32_t bins) {
+  uint32_t first_rest = span % bins << 16, second_rest = first_rest % bins << 16;
+  return (uint64_t)(span / bins) << 32 | first_rest / bins << 16 | second_rest / bins;
+}
+
 CUV_INLINE CuvBinning cuv_choose_binning(const CuvHistogramJob *job, uint32_t min, uint32_t max) {
   uint32_t bins = job->bins, start = job->range_start, end = job->range_end;
   if (end == 0) {
@@ -99,7 +108,7 @@ CUV_INLINE CuvBinning cuv_choose_binning(const CuvHistogramJob *job, uint32_t mi
     end = end < top ? end : top;
     start = end - min >= bins ? min : end > bins ? end - bins : 0;
   }
-  CuvBinning binning = {bins, start, end, 0, 0, ((uint64_t)(end - start) << 32) / bins};
+  CuvBinning binning = {bins, start, end, 0, 0, cuv_bin_step(end - start, bins)};
   if (max >= start && min < end) {
     binning.first_bin = cuv_bin_of(&binning, min > start ? min : start);
     binning.end_bin = cuv_bin_of(&binning, max < end ? max : end - 1) + 1;
@@ -107,10 +116,14 @@ CUV_INLINE CuvBinning cuv_choose_binning(const CuvHistogramJob *job, uint32_t mi
   return binning;
 }
 
+/* Where a group starts in `below`, with a mask for the offset from there. All values of an empty
+ * group share the next entry. */
+CUV_INLINE uint32_t cuv_group_place(uint32_t occupied_before, bool is_occupied) {
+  return occupied_before * CUV_GROUP_VALUES + (is_occupied ? CUV_GROUP_VALUES - 1 : 0);
+}
+
 CUV_INLINE uint32_t cuv_count_below(CuvRunningCounts counts, uint32_t limit) {
-  if (limit <= counts.base)
-    return 0;
-  return counts.through[(limit > counts.max ? counts.max : limit - 1) - counts.base];
+  return counts.below[counts.places[limit / CUV_GROUP_VALUES] & (limit | ~(CUV_GROUP_VALUES - 1U))];
 }
 
 CUV_INLINE uint32_t cuv_count_in_bin(CuvRunningCounts counts, const CuvBinning *binning,
@@ -119,16 +132,17 @@ CUV_INLINE uint32_t cuv_count_in_bin(CuvRunningCounts counts, const CuvBinning *
          cuv_count_below(counts, cuv_bin_start(binning, bin));
 }
 
-CUV_INLINE uint32_t cuv_sample_of_rank(CuvRunningCounts counts, uint32_t rank) {
-  uint32_t low = 0, high = counts.max - counts.base;
+/* The sample lies from `low` to `high`. */
+CUV_INLINE uint32_t cuv_sample_of_rank(CuvRunningCounts counts, uint32_t rank, uint32_t low,
+                                       uint32_t high) {
   while (low < high) {
     uint32_t middle = (low + high) / 2;
-    if (counts.through[middle] >= rank)
+    if (cuv_count_below(counts, middle + 1) >= rank)
       high = middle;
     else
       low = middle + 1;
   }
-  return counts.base + low;
+  return low;
 }
 
 /* Fills in `underflow`, `overflow` and `saturated`, once the summary has its binning. */

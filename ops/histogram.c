@@ -128,7 +128,8 @@ void cuv_histogram_clear(CuvHistogram *result) {
 gboolean cuv_histogram_count_samples(CuvWorker *worker, const CuvPlane *samples,
                                      CuvSampleCounts *counts, GError **error) {
   uint32_t values = cuv_sample_values(samples);
-  CuvHistogramJob job = {*samples, .bins = values, .range_end = values, .want_counts = true};
+  CuvHistogramJob job = {*samples, .bins = values, .range_end = values, .saturation = values - 1,
+                         .want_counts = true};
   CuvHistogramAnswer answer;
   if (!worker->device->operations->histogram->measure(worker, &job, &answer, error))
     return FALSE;

@@ -282,6 +282,43 @@ static void test_large_and_thin(CuvWorker *worker) {
   }
 }
 
+/* Large 8-bit frames are counted in pairs on the CPU. */
+static void test_large_with_flat_parts(CuvWorker *worker) {
+  if (skip_if_brief())
+    return;
+  for (CuvFormat format = CUV_FORMAT_GRAY8; format <= CUV_FORMAT_GRAY16_LE; format++) {
+    g_autoptr(Picture) in = picture_new(format, 2001, 1501);
+    picture_fill_random(in, 100, 101);
+    picture_fill_rect(in, (CuvRect){0, 700, 2001, 90}, 255);
+    picture_fill_rect(in, (CuvRect){1000, 0, 1, 1501}, 0);
+    check(worker, in, (CuvHistogramSettings){DEFAULTS});
+  }
+}
+
+/* Ranks and bin edges that fall in the empty stretches between far values. */
+static void test_stuck_pixels(CuvWorker *worker) {
+  static const int stuck[] = {0, 127, 128, 16383, 16384, 32767, 32768, 65535};
+  g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 160, 120);
+  picture_fill_random(in, 7380, 7420);
+  for (gsize i = 0; i < G_N_ELEMENTS(stuck); i++) {
+    picture_set(in, 159 - i, 15 * i, stuck[i]);
+    CuvHistogramSettings settings = {
+        .bins = 1000, i % 2 ? 14 : 0, .n_percentiles = 5, {0, 0.01, 50, 99.99, 100}};
+    g_assert_cmpuint(check(worker, in, settings).percentiles[4], ==, MAX(stuck[i], 7420));
+  }
+}
+
+/* Without counts or a plot, bins that hold one value at most are not visited. */
+static void test_peak_of_narrow_bins(CuvWorker *worker) {
+  static const int values[] = {9, 9, 9, 700, 700, 300, 300, 10, 2000, 2000, 2000};
+  g_autoptr(Picture) in = row_picture(CUV_FORMAT_GRAY16_LE, values, G_N_ELEMENTS(values));
+  CuvHistogramSettings settings = {.bins = 3980, 0, 10, 2000};
+  CuvHistogram result = check_with_plot(worker, in, settings, NULL);
+  g_assert_cmpuint(result.peak_count, ==, 2);
+  g_assert_cmpuint(result.peak_bin, ==, 580);
+  g_assert_cmpuint(result.peak_value, ==, 300);
+}
+
 static void test_real_frames(CuvWorker *worker) {
   static const struct {
     const char *name;
@@ -344,6 +381,9 @@ int main(int argc, char **argv) {
   add_worker_test("histogram/bad-settings-are-errors", test_bad_settings_are_errors);
   add_worker_test("histogram/random", test_random);
   add_worker_test("histogram/large-and-thin", test_large_and_thin);
+  add_worker_test("histogram/large-with-flat-parts", test_large_with_flat_parts);
+  add_worker_test("histogram/stuck-pixels", test_stuck_pixels);
+  add_worker_test("histogram/peak-of-narrow-bins", test_peak_of_narrow_bins);
   add_worker_test("histogram/real-frames", test_real_frames);
   add_worker_test("histogram/count-samples", test_count_samples);
   return g_test_run();
