@@ -93,7 +93,7 @@ static void morph(Labelling *self) {
     CuvBitPlane out =
         cuv_morphology_output(pass, &in, (uint32_t *)(i % 2 ? self->mask : self->starts));
     out.stride = 2 * words_for(out.width);
-    cuv_parallel_for(self->n_bands, label_lanes(2 * label_words(self)), morph_rows,
+    cuv_parallel_for(self->n_bands, self->n_bands, morph_rows,
                      &(Morphing){pass, in, out, self->n_bands});
     in = out;
   }

@@ -4,7 +4,8 @@
 #include "cpu/label.h"
 
 enum {
-  FILL_PIXELS = 8
+  FILL_PIXELS = 8,
+  TASKS_PER_LANE = 2,
 };
 
 typedef uint32_t Colours __attribute__((vector_size(4 * FILL_PIXELS), aligned(4), may_alias));
@@ -133,6 +134,6 @@ static void paint_rows(void *data, int task, int lane) {
 void label_paint(Labelling *self) {
   const CuvPlane *out = &self->job->out;
   int lanes = label_lanes(cuv_plane_row_bytes(out) * out->height / 10 + 3 * (int64_t)self->n_runs);
-  Painting painting = {self, lanes * BANDS_PER_LANE};
+  Painting painting = {self, lanes * TASKS_PER_LANE};
   cuv_parallel_for(painting.n_tasks, lanes, paint_rows, &painting);
 }

@@ -2,7 +2,8 @@
 #include "cpu/label.h"
 
 enum {
-  LEAST_BAND_PIXELS = 1 << 14,
+  LEAST_BAND_PIXELS = 1 << 16,
+  HAND_OVER_NANOSECONDS = 3000,
   LANE_NANOSECONDS = 50000,
 };
 
@@ -20,15 +21,18 @@ static void run_band(void *data, int task, int lane) {
   job->func(job->labelling, &job->labelling->bands[task]);
 }
 
+/* All lanes work on all but the shortest steps: one that sat a step out would fall asleep, and
+ * waking it takes longer than a step does on a small frame. */
 void label_each_band(Labelling *self, int64_t nanoseconds, BandFunc func) {
-  cuv_parallel_for(self->n_bands, label_lanes(nanoseconds), run_band, &(BandJob){self, func});
+  int lanes = nanoseconds > HAND_OVER_NANOSECONDS ? self->n_bands : 1;
+  cuv_parallel_for(self->n_bands, lanes, run_band, &(BandJob){self, func});
 }
 
-/* One thread joins all the seams, so there are only enough bands to even out the lanes' work. */
+/* One thread joins all the seams, so there is just one band for each lane. */
 static gboolean cut_bands(Labelling *self) {
   const CuvPlane *samples = &self->job->samples;
-  int lanes = cuv_lanes_for(cuv_plane_pixels(samples), (int64_t)BANDS_PER_LANE * LEAST_BAND_PIXELS);
-  self->n_bands = lanes == 1 ? 1 : MIN(lanes * BANDS_PER_LANE, samples->height);
+  int lanes = cuv_lanes_for(cuv_plane_pixels(samples), LEAST_BAND_PIXELS);
+  self->n_bands = MIN(lanes, samples->height);
   if (!LABEL_RESERVE(self, bands, self->n_bands))
     return FALSE;
   for (int64_t i = 0; i < self->n_bands; i++)

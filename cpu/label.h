@@ -10,9 +10,7 @@
 #include "ops/threads.h"
 
 enum {
-  BANDS_PER_LANE = 2,
-  MAX_BANDS = BANDS_PER_LANE * CUV_MAX_LANES,
-  WORD_BITS = 64,
+  WORD_BITS = 64
 };
 
 /* Two words of a CuvBitPlane. */

@@ -85,7 +85,8 @@ static void test_random_large(CuvWorker *worker) {
 
 static void test_random_thin(CuvWorker *worker) {
   for (int round = 0; round < rounds(40); round++) {
-    int length = random_between(1000, round % 4 ? 9000 : 150000), breadth = random_between(1, 5);
+    int length = round % 4 ? random_between(1000, 9000) : random_between(60000, 150000),
+        breadth = random_between(1, 5);
     if (g_test_rand_bit())
       check_random_frame(worker, length, breadth);
     else
