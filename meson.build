@@ -20,6 +20,8 @@ maths_dep = cc.find_library('m')
 subdir('ops')
 subdir('cpu')
 subdir('cuda')
+subdir('gst')
+subdir('elements')
 
 config = configuration_data()
 config.set_quoted('PACKAGE', meson.project_name())
@@ -31,6 +33,20 @@ compute_dep = declare_dependency(
   link_with: [cpu_lib, cuda_lib, ops_lib],
   include_directories: root_include,
   dependencies: [glib_dep, maths_dep],
+)
+
+# Tests and benchmarks link this and register the plugin themselves, so they can reach the driver table.
+plugin_lib = static_library('cuv-plugin', gst_sources, element_sources,
+  dependencies: [compute_dep, gst_deps, json_dep, stock_dep],
+)
+plugin_dep = declare_dependency(link_with: plugin_lib, dependencies: [compute_dep, gst_deps, json_dep])
+
+# A shared_module would let undefined symbols pass.
+plugin = shared_library('gstcudavision',
+  link_whole: plugin_lib,
+  dependencies: [compute_dep, gst_deps, json_dep, stock_dep],
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0',
 )
 
 if not get_option('tests').disabled()

@@ -28,14 +28,15 @@ void cuv_cuda_device_finalize(CuvDevice *device) {
 
 static gboolean read_attribute(CuvCudaDevice *self, CUdevice_attribute attribute, int *value,
                                GError **error) {
-  return CUV_DRIVER_CALL(error, cuDeviceGetAttribute, value, attribute, self->gpu);
+  return CUV_DRIVER_CALL(error, cuDeviceGetAttribute, value, attribute, self->base.ordinal);
 }
 
 static gboolean probe(CuvCudaDevice *self, GError **error) {
   CuvGpuLimits *limits = &self->limits;
   char *name = self->base.description;
-  if (!CUV_CONTEXT_CALL(self->context, error, cuCtxGetDevice, &self->gpu) ||
-      !CUV_DRIVER_CALL(error, cuDeviceGetName, name, sizeof self->base.description, self->gpu) ||
+  if (!CUV_CONTEXT_CALL(self->context, error, cuCtxGetDevice, &self->base.ordinal) ||
+      !CUV_DRIVER_CALL(error, cuDeviceGetName, name, sizeof self->base.description,
+                       self->base.ordinal) ||
       !read_attribute(self, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &limits->sm_count, error) ||
       !read_attribute(self, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
                       &limits->shared_bytes, error))
@@ -126,8 +127,4 @@ CuvDevice *cuv_cuda_device_open(int ordinal, GError **error) {
 
 void *cuv_cuda_device_context(CuvDevice *device) {
   return ((CuvCudaDevice *)device)->context;
-}
-
-int cuv_cuda_device_ordinal(CuvDevice *device) {
-  return ((CuvCudaDevice *)device)->gpu;
 }

@@ -7,7 +7,6 @@
 typedef struct {
   CuvDevice base;
   CUcontext context;
-  CUdevice gpu;
   CuvGpuLimits limits;
   gpointer owner;
   GDestroyNotify release_owner;

@@ -13,4 +13,3 @@ CuvDevice *cuv_cuda_device_adopt(void *context, gpointer owner, GDestroyNotify r
                                  GError **error);
 
 void *cuv_cuda_device_context(CuvDevice *device);
-int cuv_cuda_device_ordinal(CuvDevice *device);

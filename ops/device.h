@@ -56,6 +56,7 @@ struct CuvDevice {
   const CuvDeviceClass *class;
   const CuvOperations *operations;
   gint references;
+  int ordinal;           /* Which GPU, as cuda-device-id counts them. */
   char description[128]; /* For people: the GPU's name, or the CPU's instruction set. */
 };
 

@@ -8,6 +8,10 @@ typedef struct {
   bool mirror_x, mirror_y, swap_axes;
 } CuvOrientation;
 
+CUV_INLINE bool cuv_orientation_is_identity(CuvOrientation orientation) {
+  return !orientation.mirror_x && !orientation.mirror_y && !orientation.swap_axes;
+}
+
 /* Where a rectangle of the input lies in the output. */
 CUV_INLINE CuvRect cuv_orient_rect(CuvOrientation orientation, CuvRect rect, int in_width,
                                    int in_height) {

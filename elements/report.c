@@ -1,0 +1,137 @@
+/* visionreport writes the results on each buffer as lines of JSON. It never maps the pixels.
+ *
+ *   gst-launch-1.0 -q visiontestsrc num-buffers=3 ! cudahistogram ! visionreport ! fdsink
+ */
+#include "gst/options.h"
+#include "gst/plugin.h"
+#include "gst/result-meta.h"
+
+#include <gst/base/gstbasetransform.h>
+#include <gst/video/video.h>
+
+typedef struct {
+  GstClockTime interval;
+} Settings;
+
+typedef struct {
+  GstBaseTransform parent;
+  Settings settings;
+  GHashTable *last_written; /* From a result's origin to a GstClockTime. */
+} CuvReport;
+typedef GstBaseTransformClass CuvReportClass;
+
+G_DEFINE_TYPE(CuvReport, cuv_report, GST_TYPE_BASE_TRANSFORM)
+
+static GstStaticPadTemplate sink_template =
+    GST_STATIC_PAD_TEMPLATE("sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY);
+static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE(
+    "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS("application/x-ndjson"));
+
+static const CuvOption options[] = {
+    {"interval", CUV_OPTION_NANOSECONDS, CUV_PLACE(Settings, interval),
+     .help = "Least running time between the lines of each measuring element, in nanoseconds"},
+    {0},
+};
+
+static void *settings_of(GObject *object) {
+  return &((CuvReport *)object)->settings;
+}
+
+static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection direction,
+                               GstCaps *caps, GstCaps *filter) {
+  g_autoptr(GstCaps) other =
+      gst_static_pad_template_get_caps(direction == GST_PAD_SINK ? &src_template : &sink_template);
+  return gst_caps_intersect_full(filter ? filter : other, other, GST_CAPS_INTERSECT_FIRST);
+}
+
+/* Any strides will do, which can spare upstream a copy. */
+static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decided,
+                                   GstQuery *query) {
+  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
+  return TRUE;
+}
+
+static GstClockTime *last_written(CuvReport *self, const CuvResult *result) {
+  GstClockTime *last = g_hash_table_lookup(self->last_written, result->origin);
+  if (!last) {
+    last = g_memdup2(&(GstClockTime){GST_CLOCK_TIME_NONE}, sizeof *last);
+    g_hash_table_insert(self->last_written, (gpointer)result->origin, last);
+  }
+  return last;
+}
+
+static GString *write_lines(CuvReport *self, GstBuffer *frame) {
+  GST_OBJECT_LOCK(self);
+  GstClockTime interval = self->settings.interval;
+  GST_OBJECT_UNLOCK(self);
+  GString *text = g_string_new(NULL);
+  gpointer state = NULL;
+  for (const CuvResult *result; (result = cuv_buffer_next_result(frame, &state));)
+    if (cuv_result_is_due(result, interval, last_written(self, result)))
+      cuv_result_append_json(result, text);
+  return text;
+}
+
+static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **output) {
+  g_autoptr(GstBuffer) frame = g_steal_pointer(&transform->queued_buf);
+  *output = NULL;
+  if (!frame)
+    return GST_FLOW_OK;
+  g_autoptr(GBytes) lines = g_string_free_to_bytes(write_lines((CuvReport *)transform, frame));
+  if (g_bytes_get_size(lines) == 0) {
+    /* Without this, a sink would wait for its first line before the pipeline could play. */
+    if (GST_BUFFER_PTS_IS_VALID(frame))
+      gst_pad_push_event(transform->srcpad,
+                         gst_event_new_gap(GST_BUFFER_PTS(frame), GST_BUFFER_DURATION(frame)));
+    return GST_FLOW_OK;
+  }
+  *output = gst_buffer_new_wrapped_bytes(lines);
+  GST_BUFFER_PTS(*output) = GST_BUFFER_PTS(frame);
+  GST_BUFFER_DURATION(*output) = GST_BUFFER_DURATION(frame);
+  return GST_FLOW_OK;
+}
+
+static gboolean stop(GstBaseTransform *transform) {
+  g_hash_table_remove_all(((CuvReport *)transform)->last_written);
+  return TRUE;
+}
+
+static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
+    stop(transform);
+  return GST_BASE_TRANSFORM_CLASS(cuv_report_parent_class)->sink_event(transform, event);
+}
+
+/* A late line is still wanted, so QoS neither drops frames here nor reaches the camera. */
+static gboolean src_event(GstBaseTransform *transform, GstEvent *event) {
+  if (GST_EVENT_TYPE(event) != GST_EVENT_QOS)
+    return GST_BASE_TRANSFORM_CLASS(cuv_report_parent_class)->src_event(transform, event);
+  gst_event_unref(event);
+  return TRUE;
+}
+
+static void finalize(GObject *object) {
+  g_hash_table_unref(((CuvReport *)object)->last_written);
+  G_OBJECT_CLASS(cuv_report_parent_class)->finalize(object);
+}
+
+static void cuv_report_class_init(GstBaseTransformClass *class) {
+  GstElementClass *element = GST_ELEMENT_CLASS(class);
+  gst_element_class_set_static_metadata(element, "Result report", "Formatter/Metadata",
+                                        "Writes the results on each buffer as lines of JSON",
+                                        CUV_AUTHOR);
+  gst_element_class_add_static_pad_template(element, &sink_template);
+  gst_element_class_add_static_pad_template(element, &src_template);
+  cuv_options_install(G_OBJECT_CLASS(class), options, settings_of);
+  G_OBJECT_CLASS(class)->finalize = finalize;
+  class->transform_caps = transform_caps;
+  class->propose_allocation = propose_allocation;
+  class->generate_output = generate_output;
+  class->stop = stop;
+  class->sink_event = sink_event;
+  class->src_event = src_event;
+}
+
+static void cuv_report_init(CuvReport *self) {
+  self->last_written = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+}

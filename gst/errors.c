@@ -1,0 +1,23 @@
+#include "gst/errors.h"
+
+#include "ops/error.h"
+
+void cuv_post_error(gpointer element, const GError *error) {
+  switch ((CuvError)error->code) {
+  case CUV_ERROR_SETTINGS:
+    GST_ELEMENT_ERROR(element, RESOURCE, SETTINGS, ("%s", error->message), (NULL));
+    break;
+  case CUV_ERROR_FRAME:
+    GST_ELEMENT_ERROR(element, STREAM, FORMAT, ("%s", error->message), (NULL));
+    break;
+  case CUV_ERROR_NO_GPU:
+    GST_ELEMENT_ERROR(element, RESOURCE, NOT_FOUND, ("%s", error->message), (NULL));
+    break;
+  case CUV_ERROR_MEMORY:
+    GST_ELEMENT_ERROR(element, RESOURCE, NO_SPACE_LEFT, ("%s", error->message), (NULL));
+    break;
+  case CUV_ERROR_DEVICE:
+    GST_ELEMENT_ERROR(element, LIBRARY, FAILED, ("%s", error->message), (NULL));
+    break;
+  }
+}

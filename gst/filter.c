@@ -1,0 +1,392 @@
+/* GstBaseTransform negotiates for us, but never sees a transform function: generate_output does
+ * the work, since only the memory of each buffer tells how to read it and what to pass on. */
+#include "gst/filter.h"
+
+#include "gst/errors.h"
+#include "gst/metas.h"
+#include "gst/pool.h"
+#include "gst/stock.h"
+#include "gst/workspace.h"
+#include "ops/transpose.h"
+
+/* Room for any element's settings. */
+typedef gint64 Settings[256];
+
+typedef struct {
+  /* Under the object lock. */
+  CuvBackendChoice choice;
+  Settings next_settings;
+  CuvDevice *device;
+  gboolean streaming;
+
+  /* Once streaming, only that thread changes these, under the object lock. So a frame's settings
+   * always match its caps. */
+  CuvShape shape;
+  CuvVideo in, out;
+
+  /* The streaming thread's own. */
+  CuvBackendChoice choice_in_use;
+  Settings settings;
+  CuvWorkspace *workspace;
+  gboolean negotiated, out_is_stock;
+  guint64 frames;
+} CuvFilterPrivate;
+
+G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(CuvFilter, cuv_filter, GST_TYPE_BASE_TRANSFORM)
+
+#define PARENT_CLASS GST_BASE_TRANSFORM_CLASS(cuv_filter_parent_class)
+
+static CuvFilterPrivate *private_of(gpointer filter) {
+  return cuv_filter_get_instance_private(filter);
+}
+
+CUV_DEFINE_ENUM(backend_type, "CuvBackend",
+                {CUV_BACKEND_AUTO, "The GPU if one works, else the CPU", "auto"},
+                {CUV_BACKEND_CUDA, "The GPU, or an error", "cuda"},
+                {CUV_BACKEND_CPU, "The CPU", "cpu"})
+
+static const CuvOption backend_options[] = {
+    {"backend", CUV_OPTION_ENUM, CUV_PLACE(CuvBackendChoice, backend),
+     .help = "Where the work runs. It never switches in mid-stream", .enum_type = backend_type,
+     .read_at_start = TRUE},
+    {"cuda-device-id", CUV_OPTION_INT, CUV_PLACE(CuvBackendChoice, cuda_device_id), -1, G_MAXINT,
+     -1, "The GPU's number; -1 is the pipeline's, or the first that works", .read_at_start = TRUE},
+    {0},
+};
+
+void *cuv_filter_lock_settings(CuvFilter *self) {
+  GST_OBJECT_LOCK(self);
+  return private_of(self)->next_settings;
+}
+
+void cuv_filter_unlock_settings(CuvFilter *self) {
+  GST_OBJECT_UNLOCK(self);
+}
+
+static void *choice_of(GObject *element) {
+  return &private_of(element)->choice;
+}
+
+static void *next_settings_of(GObject *element) {
+  return private_of(element)->next_settings;
+}
+
+void cuv_filter_class_add_options(CuvFilterClass *class, const CuvOption *options,
+                                  gsize settings_size) {
+  g_assert(settings_size <= sizeof(Settings));
+  class->settings_size = settings_size;
+  cuv_options_install(G_OBJECT_CLASS(class), options, next_settings_of);
+}
+
+static void adopt_settings(CuvFilter *self) {
+  CuvFilterPrivate *private = private_of(self);
+  CuvFilterClass *class = CUV_FILTER_GET_CLASS(self);
+  CuvShape old = private->shape;
+  GST_OBJECT_LOCK(self);
+  memcpy(private->settings, private->next_settings, class->settings_size);
+  private->shape = class->shape(private->settings);
+  private->streaming = TRUE;
+  GST_OBJECT_UNLOCK(self);
+  if (!cuv_shape_same_caps(&old, &private->shape))
+    gst_base_transform_reconfigure_src(GST_BASE_TRANSFORM(self));
+}
+
+static CuvShape current_shape(CuvFilter *self) {
+  CuvFilterPrivate *private = private_of(self);
+  GST_OBJECT_LOCK(self);
+  CuvShape shape = private->streaming ? private->shape
+                                      : CUV_FILTER_GET_CLASS(self)->shape(private->next_settings);
+  GST_OBJECT_UNLOCK(self);
+  return shape;
+}
+
+static CuvDevice *current_device(gpointer self) {
+  GST_OBJECT_LOCK(self);
+  CuvDevice *device = private_of(self)->device ? cuv_device_ref(private_of(self)->device) : NULL;
+  GST_OBJECT_UNLOCK(self);
+  return device;
+}
+
+/* Takes `workspace`, which is NULL to stop. */
+static void set_workspace(gpointer self, CuvWorkspace *workspace) {
+  CuvFilterPrivate *private = private_of(self);
+  GST_OBJECT_LOCK(self);
+  private->device = workspace ? workspace->worker->device : NULL;
+  GST_OBJECT_UNLOCK(self);
+  g_clear_pointer(&private->workspace, cuv_workspace_free);
+  private->workspace = workspace;
+}
+
+static gboolean use_device(gpointer self, CuvDevice *device, GError **error) {
+  CuvWorkspace *workspace = cuv_workspace_new(self, device, error);
+  if (workspace)
+    set_workspace(self, workspace);
+  return workspace != NULL;
+}
+
+static gboolean start(GstBaseTransform *transform) {
+  CuvFilterPrivate *private = private_of(transform);
+  g_autoptr(GError) error = NULL;
+  GST_OBJECT_LOCK(transform);
+  private->choice_in_use = private->choice;
+  GST_OBJECT_UNLOCK(transform);
+  private->frames = 0;
+  g_autoptr(CuvDevice) device =
+      cuv_backend_open(GST_ELEMENT(transform), &private->choice_in_use, &error);
+  if (device && use_device(transform, device, &error))
+    return TRUE;
+  cuv_post_error(transform, error);
+  return FALSE;
+}
+
+static gboolean stop(GstBaseTransform *transform) {
+  CuvFilterPrivate *private = private_of(transform);
+  set_workspace(transform, NULL);
+  private->negotiated = FALSE;
+  GST_OBJECT_LOCK(transform);
+  private->streaming = FALSE;
+  GST_OBJECT_UNLOCK(transform);
+  return TRUE;
+}
+
+static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection direction,
+                               GstCaps *caps, GstCaps *filter) {
+  CuvFilterPrivate *private = private_of(transform);
+  GST_OBJECT_LOCK(transform);
+  gboolean may_use_gpu = private->device ? !private->device->class->is_host
+                                         : private->choice.backend != CUV_BACKEND_CPU;
+  GST_OBJECT_UNLOCK(transform);
+  CuvShape shape = current_shape(CUV_FILTER(transform));
+  g_autoptr(GstCaps) other = cuv_shape_transform_caps(&shape, direction, caps, may_use_gpu);
+  return filter ? gst_caps_intersect_full(filter, other, GST_CAPS_INTERSECT_FIRST)
+                : g_steal_pointer(&other);
+}
+
+static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps,
+                            GstCaps *other) {
+  CuvShape shape = current_shape(CUV_FILTER(transform));
+  return cuv_shape_fixate(&shape, other);
+}
+
+static gboolean set_caps(GstBaseTransform *transform, GstCaps *in_caps, GstCaps *out_caps) {
+  CuvFilterPrivate *private = private_of(transform);
+  g_autoptr(GError) error = NULL;
+  CuvVideo in, out;
+  private->negotiated =
+      cuv_video_from_caps(&in, in_caps, &error) && cuv_video_from_caps(&out, out_caps, &error);
+  if (!private->negotiated) {
+    cuv_post_error(transform, error);
+    return FALSE;
+  }
+  GST_OBJECT_LOCK(transform);
+  private->in = in;
+  private->out = out;
+  GST_OBJECT_UNLOCK(transform);
+  private->out_is_stock =
+      gst_caps_features_contains(gst_caps_get_features(out_caps, 0), CUV_STOCK_FEATURE);
+  cuv_workspace_forget_caps(private->workspace);
+  return TRUE;
+}
+
+/* We answer alone. Passing on a sink's offer of crop metas would get us uncropped frames. */
+static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decided,
+                                   GstQuery *query) {
+  g_autoptr(CuvDevice) device = current_device(transform);
+  GstCaps *caps;
+  gboolean wants_pool;
+  CuvVideo video;
+  gst_query_parse_allocation(query, &caps, &wants_pool);
+  if (!device || !caps || !cuv_video_from_caps(&video, caps, NULL))
+    return FALSE;
+  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
+  /* A stock producer makes its own pool, in the context that we share. */
+  if (gst_caps_features_contains(gst_caps_get_features(caps, 0), CUV_STOCK_FEATURE))
+    return TRUE;
+
+  g_autoptr(GstBufferPool) pool = wants_pool ? cuv_pool_new(device, GST_ELEMENT(transform)) : NULL;
+  if (pool) {
+    GstStructure *config = gst_buffer_pool_get_config(pool);
+    gst_buffer_pool_config_set_params(config, caps, video.info.size, 0, 0);
+    gst_buffer_pool_set_config(pool, config);
+  }
+  /* We hold one buffer at most, and only during the chain function. */
+  gst_query_add_allocation_pool(query, pool, video.info.size, 1, 0);
+  return TRUE;
+}
+
+static gboolean handle_query(GstBaseTransform *transform, GstPadDirection direction,
+                             GstQuery *query) {
+  if (GST_QUERY_TYPE(query) == GST_QUERY_CONTEXT) {
+    g_autoptr(CuvDevice) device = current_device(transform);
+    if (device && !device->class->is_host &&
+        cuv_stock_answer_query(GST_ELEMENT(transform), device, query))
+      return TRUE;
+  }
+  return PARENT_CLASS->query(transform, direction, query);
+}
+
+static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
+  g_autoptr(GError) error = NULL;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS)
+    adopt_settings(CUV_FILTER(transform));
+  /* The last frames' kernels may fail with no later frame to notice it. */
+  if (GST_EVENT_TYPE(event) == GST_EVENT_EOS &&
+      !cuv_worker_finish(private_of(transform)->workspace->worker, &error))
+    cuv_post_error(transform, error);
+  return PARENT_CLASS->sink_event(transform, event);
+}
+
+static GstEvent *follow_pointer(gpointer self, GstEvent *event) {
+  CuvFilterPrivate *private = private_of(self);
+  double x, y;
+  if (!gst_navigation_event_get_coordinates(event, &x, &y))
+    return event;
+  GST_OBJECT_LOCK(self);
+  cuv_unorient_point(private->shape.orientation, &x, &y, private->in.info.width,
+                     private->in.info.height);
+  GST_OBJECT_UNLOCK(self);
+  event = gst_event_make_writable(event);
+  gst_navigation_event_set_coordinates(event, x, y);
+  return event;
+}
+
+static gboolean src_event(GstBaseTransform *transform, GstEvent *event) {
+  /* Our parent would drop late frames once it had seen this. */
+  if (GST_EVENT_TYPE(event) == GST_EVENT_QOS)
+    return gst_pad_push_event(transform->sinkpad, event);
+  if (GST_EVENT_TYPE(event) == GST_EVENT_NAVIGATION)
+    event = follow_pointer(transform, event);
+  return PARENT_CLASS->src_event(transform, event);
+}
+
+static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean is_discont,
+                                         GstBuffer *buffer) {
+  if (gst_object_has_active_control_bindings(GST_OBJECT(transform))) {
+    GstClockTime stream_time =
+        gst_segment_to_stream_time(&transform->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
+    if (GST_CLOCK_TIME_IS_VALID(stream_time))
+      gst_object_sync_values(GST_OBJECT(transform), stream_time);
+  }
+  adopt_settings(CUV_FILTER(transform));
+  return PARENT_CLASS->submit_input_buffer(transform, is_discont, buffer);
+}
+
+/* Kernels in two contexts in turn cost more than the whole chain, so we move to the buffer's. */
+static gboolean follow_buffer(CuvFilter *self, GstBuffer *buffer, GError **error) {
+  CuvFilterPrivate *private = private_of(self);
+  if (private->device->class->is_host)
+    return TRUE;
+  g_autoptr(CuvDevice) device = cuv_backend_of_buffer(&private->choice_in_use, buffer, error);
+  if (!device)
+    return *error == NULL;
+  return device == private->device || use_device(self, device, error);
+}
+
+/* Whether downstream can read the input's memory under our caps, with no video meta to help. */
+static gboolean can_pass_on(const CuvFilterPrivate *private, const CuvAccess *input,
+                            GstBuffer *original, const CuvLayout *layout) {
+  if (private->out_is_stock)
+    return input->kind == CUV_ACCESS_STOCK;
+  return input->kind == CUV_ACCESS_FRAME &&
+         (input->buffer != original || cuv_layout_equal(layout, &private->out.layout));
+}
+
+static gboolean run_job(CuvFilter *self, CuvJob *job, GstBuffer *buffer, CuvAccess *input,
+                        CuvAccess *output, GError **error) {
+  CuvFilterPrivate *private = private_of(self);
+  CuvWorkspace *workspace = private->workspace;
+  gboolean passes_frame = private->shape.passes_frame;
+  CuvLayout layout;
+  if (!cuv_video_locate(&private->in, buffer, &layout, &job->visible, error) ||
+      !cuv_workspace_begin_frame(workspace, error) ||
+      !cuv_workspace_open_input(workspace, &private->in, buffer, &layout, passes_frame, input,
+                                error))
+    return FALSE;
+
+  GstPad *stock_pad = private->out_is_stock ? GST_BASE_TRANSFORM_SRC_PAD(self) : NULL;
+  gboolean needs_output = !passes_frame || !can_pass_on(private, input, buffer, &layout);
+  if (needs_output &&
+      !cuv_workspace_open_output(workspace, &private->out, stock_pad, output, error))
+    return FALSE;
+  if (needs_output && passes_frame &&
+      !cuv_transpose(job->worker, (CuvOrientation){0}, &input->image, &output->image, error))
+    return FALSE;
+
+  job->in = &input->image;
+  job->out = passes_frame ? NULL : &output->image;
+  return CUV_FILTER_GET_CLASS(self)->process(self, job, error) &&
+         cuv_workspace_end_frame(workspace, input, output, error);
+}
+
+/* Takes `buffer`. */
+static GstBuffer *process_buffer(CuvFilter *self, GstBuffer *buffer, GError **error) {
+  CuvFilterPrivate *private = private_of(self);
+  CuvFilterClass *class = CUV_FILTER_GET_CLASS(self);
+  g_autoptr(GstBuffer) original = buffer;
+  g_auto(CuvAccess) input = {0};
+  g_auto(CuvAccess) output = {0};
+  if (!follow_buffer(self, original, error))
+    return NULL;
+
+  CuvJob job = {private->workspace->worker, private->settings, &private->in.info,
+                .frame = private->frames++};
+  gboolean done = run_job(self, &job, original, &input, &output, error);
+  g_autoptr(CuvResult) result = job.result;
+  if (!done) {
+    /* This also waits for what was queued, before its frames are let go. */
+    cuv_worker_drop_scratch(job.worker);
+    return NULL;
+  }
+
+  CuvAccess *kept = output.buffer ? &output : &input;
+  GstBuffer *made = g_steal_pointer(&kept->buffer);
+  if (made == original) {
+    gst_clear_buffer(&original);
+    made = gst_buffer_make_writable(made);
+  } else {
+    CuvMetaRoute route = {&private->shape, &private->in.info, &private->out.info, job.visible};
+    cuv_forward_metas(&route, original, made);
+  }
+  if (class->deliver)
+    class->deliver(self, &job, made);
+  return made;
+}
+
+static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **output) {
+  g_autoptr(GError) error = NULL;
+  g_autoptr(GstBuffer) input = g_steal_pointer(&transform->queued_buf);
+  *output = NULL;
+  if (!input)
+    return GST_FLOW_OK;
+  if (!private_of(transform)->negotiated)
+    return GST_FLOW_NOT_NEGOTIATED;
+  *output = process_buffer(CUV_FILTER(transform), g_steal_pointer(&input), &error);
+  if (*output)
+    return GST_FLOW_OK;
+  cuv_post_error(transform, error);
+  return GST_FLOW_ERROR;
+}
+
+static void cuv_filter_class_init(CuvFilterClass *class) {
+  GstBaseTransformClass *transform = GST_BASE_TRANSFORM_CLASS(class);
+  transform->start = start;
+  transform->stop = stop;
+  transform->transform_caps = transform_caps;
+  transform->fixate_caps = fixate_caps;
+  transform->set_caps = set_caps;
+  transform->propose_allocation = propose_allocation;
+  transform->query = handle_query;
+  transform->sink_event = sink_event;
+  transform->src_event = src_event;
+  transform->submit_input_buffer = submit_input_buffer;
+  transform->generate_output = generate_output;
+  cuv_options_install(G_OBJECT_CLASS(class), backend_options, choice_of);
+
+  g_autoptr(GstCaps) caps = cuv_shape_template_caps(TRUE);
+  gst_element_class_add_pad_template(
+      GST_ELEMENT_CLASS(class), gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));
+  gst_element_class_add_pad_template(
+      GST_ELEMENT_CLASS(class), gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
+}
+
+static void cuv_filter_init(CuvFilter *self) {}

@@ -1,0 +1,45 @@
+/* The base of every cuda* element. It chooses the device, negotiates, brings frames to the device,
+ * forwards metas and reports errors. An element supplies its options, its shape and one call. */
+#pragma once
+
+#include "gst/backend.h"
+#include "gst/options.h"
+#include "gst/result.h"
+#include "gst/shape.h"
+#include "gst/video.h"
+#include "ops/worker.h"
+
+#include <gst/base/gstbasetransform.h>
+
+/* One frame's work. */
+typedef struct {
+  CuvWorker *worker;
+  const void *settings; /* A copy that no other thread changes. */
+  const GstVideoInfo *info;
+  const CuvImage *in;
+  const CuvImage *out; /* NULL if the shape passes the frame on. */
+  CuvRect visible;     /* The part of `in` that a crop meta leaves. */
+  guint64 frame;
+  CuvResult *result; /* The element may leave one here, for `deliver`. */
+} CuvJob;
+
+#define CUV_TYPE_FILTER (cuv_filter_get_type())
+G_DECLARE_DERIVABLE_TYPE(CuvFilter, cuv_filter, CUV, FILTER, GstBaseTransform)
+
+struct _CuvFilterClass {
+  GstBaseTransformClass parent;
+  gsize settings_size;
+  CuvShape (*shape)(const void *settings);
+  gboolean (*process)(CuvFilter *filter, CuvJob *job, GError **error);
+  /* Optional. `output` is writable, complete and about to be pushed. */
+  void (*deliver)(CuvFilter *filter, const CuvJob *job, GstBuffer *output);
+};
+
+/* Installs options that live in the class's settings. A subclass's settings start with its
+ * parent's. */
+void cuv_filter_class_add_options(CuvFilterClass *class, const CuvOption *options,
+                                  gsize settings_size);
+
+/* For settings that come from elsewhere than a property. They take effect on the next frame. */
+void *cuv_filter_lock_settings(CuvFilter *filter);
+void cuv_filter_unlock_settings(CuvFilter *filter);

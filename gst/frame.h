@@ -1,0 +1,56 @@
+/* Our GstMemory: one frame with a host side and a device side, and a record of which is current.
+ * Our elements use the device side. Anything else maps it as usual and gets a download, on any
+ * thread, even after the element that made it is gone. On the CPU back end the sides are one. */
+#pragma once
+
+#include "gst/video.h"
+#include "ops/device.h"
+
+#define CUV_FRAME_MEMORY_TYPE "CuvFrame"
+
+/* What the frames of one size share. They keep it alive through their allocator. */
+typedef struct {
+  CuvDevice *device;
+  CuvLayout layout;
+  CuvQueue *upload_queue, *download_queue;
+  /* The latest frame was wanted on the host, so the next one probably is. */
+  gint download_early;
+} CuvFrameFamily;
+
+typedef struct {
+  GstMemory memory;
+  CuvFrameFamily *family;
+
+  GMutex lock;
+  guint8 *sides[2]; /* By CuvSide; each is allocated when first used. */
+  /* The side holds the frame, or will once the work that is queued on it is done. */
+  gboolean host_current, device_current;
+  gboolean downloaded_unread;
+  gboolean padding_unknown;
+  int write_maps;
+  CuvQueue *producer; /* Where the device side was last written. */
+  GArray *uses;       /* The latest use on each queue. */
+} CuvFrame;
+
+/* For the allocator. */
+CuvFrame *cuv_frame_new(GstAllocator *allocator, CuvFrameFamily *family);
+void cuv_frame_forget(CuvFrame *frame);
+void cuv_frame_free(CuvFrame *frame);
+guint8 *cuv_frame_map(CuvFrame *frame, GstMapFlags flags, GError **error);
+void cuv_frame_unmap(CuvFrame *frame, GstMapFlags flags);
+
+/* The buffer's memory, if that is one whole frame of ours. */
+CuvFrame *cuv_frame_in(GstBuffer *buffer);
+
+/* Each begin returns the device side, and makes the queue wait until it may be used. Each end says
+ * that the work is queued. Only the frame's one owner may write, and must write every pixel. */
+guint8 *cuv_frame_begin_read(CuvFrame *frame, CuvQueue *queue, GError **error);
+gboolean cuv_frame_end_read(CuvFrame *frame, CuvQueue *queue, GError **error);
+guint8 *cuv_frame_begin_write(CuvFrame *frame, CuvQueue *queue, GError **error);
+gboolean cuv_frame_end_write(CuvFrame *frame, CuvQueue *queue, GError **error);
+
+/* For the frame's one owner to fill every byte of the host side, which begin returns. Any thread
+ * may upload a part as soon as it is filled. End is due even if that failed. */
+guint8 *cuv_frame_begin_fill(CuvFrame *frame, GError **error);
+gboolean cuv_frame_upload_part(CuvFrame *frame, gsize offset, gsize size, GError **error);
+gboolean cuv_frame_end_upload(CuvFrame *frame, GError **error);

@@ -1,0 +1,148 @@
+#include "gst/options.h"
+
+typedef struct {
+  const CuvOption *option;
+  void *(*settings_of)(GObject *element);
+} Binding;
+
+static GQuark binding_quark(void) {
+  return g_quark_from_static_string("cuv-binding");
+}
+
+static GParamSpec *make_spec(const CuvOption *option) {
+  const char *name = option->name, *help = option->help;
+  GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
+  flags |= option->read_at_start ? GST_PARAM_MUTABLE_READY : GST_PARAM_MUTABLE_PLAYING;
+  GParamFlags single = flags | G_PARAM_CONSTRUCT;
+  single |= option->read_at_start ? 0 : GST_PARAM_CONTROLLABLE;
+
+  switch (option->kind) {
+  case CUV_OPTION_BOOLEAN:
+    return g_param_spec_boolean(name, name, help, option->fallback != 0, single);
+  case CUV_OPTION_INT:
+    return g_param_spec_int(name, name, help, option->least, option->most, option->fallback,
+                            single);
+  case CUV_OPTION_UINT:
+    return g_param_spec_uint(name, name, help, option->least, option->most, option->fallback,
+                             single);
+  case CUV_OPTION_NANOSECONDS:
+    return g_param_spec_uint64(name, name, help, 0, G_MAXUINT64, option->fallback, single);
+  case CUV_OPTION_DOUBLE:
+    return g_param_spec_double(name, name, help, option->least, option->most, option->fallback,
+                               single);
+  case CUV_OPTION_ENUM:
+    return g_param_spec_enum(name, name, help, option->enum_type(), option->fallback, single);
+  case CUV_OPTION_DOUBLES:
+    return gst_param_spec_array(
+        name, name, help,
+        g_param_spec_double(name, name, help, option->least, option->most, option->least, flags),
+        flags);
+  }
+  g_return_val_if_reached(NULL);
+}
+
+static int doubles_kept(const CuvOption *option, int count) {
+  return MIN(count, (int)(option->size / sizeof(double)));
+}
+
+static void set_doubles(const CuvOption *option, void *settings, const GValue *array) {
+  int count = gst_value_array_get_size(array);
+  double *doubles = G_STRUCT_MEMBER_P(settings, option->offset);
+  G_STRUCT_MEMBER(int, settings, option->count_offset) = count;
+  for (int i = 0; i < doubles_kept(option, count); i++)
+    doubles[i] = g_value_get_double(gst_value_array_get_value(array, i));
+}
+
+static void get_doubles(const CuvOption *option, const void *settings, GValue *array) {
+  int count = G_STRUCT_MEMBER(int, settings, option->count_offset);
+  const double *doubles = G_STRUCT_MEMBER_P(settings, option->offset);
+  for (int i = 0; i < doubles_kept(option, count); i++) {
+    GValue item = G_VALUE_INIT;
+    g_value_set_double(g_value_init(&item, G_TYPE_DOUBLE), doubles[i]);
+    gst_value_array_append_and_take_value(array, &item);
+  }
+}
+
+static void set_option(const CuvOption *option, void *settings, const GValue *value) {
+  void *field = G_STRUCT_MEMBER_P(settings, option->offset);
+  switch (option->kind) {
+  case CUV_OPTION_BOOLEAN:
+    *(gboolean *)field = g_value_get_boolean(value);
+    break;
+  case CUV_OPTION_INT:
+    *(int *)field = g_value_get_int(value);
+    break;
+  case CUV_OPTION_UINT:
+    if (option->size == sizeof(guint64))
+      *(guint64 *)field = g_value_get_uint(value);
+    else
+      *(guint *)field = g_value_get_uint(value);
+    break;
+  case CUV_OPTION_NANOSECONDS:
+    *(guint64 *)field = g_value_get_uint64(value);
+    break;
+  case CUV_OPTION_DOUBLE:
+    *(double *)field = g_value_get_double(value);
+    break;
+  case CUV_OPTION_ENUM:
+    *(int *)field = g_value_get_enum(value);
+    break;
+  case CUV_OPTION_DOUBLES:
+    set_doubles(option, settings, value);
+    break;
+  }
+}
+
+static void get_option(const CuvOption *option, const void *settings, GValue *value) {
+  const void *field = G_STRUCT_MEMBER_P(settings, option->offset);
+  switch (option->kind) {
+  case CUV_OPTION_BOOLEAN:
+    g_value_set_boolean(value, *(const gboolean *)field);
+    break;
+  case CUV_OPTION_INT:
+    g_value_set_int(value, *(const int *)field);
+    break;
+  case CUV_OPTION_UINT:
+    g_value_set_uint(value, option->size == sizeof(guint64) ? *(const guint64 *)field
+                                                            : *(const guint *)field);
+    break;
+  case CUV_OPTION_NANOSECONDS:
+    g_value_set_uint64(value, *(const guint64 *)field);
+    break;
+  case CUV_OPTION_DOUBLE:
+    g_value_set_double(value, *(const double *)field);
+    break;
+  case CUV_OPTION_ENUM:
+    g_value_set_enum(value, *(const int *)field);
+    break;
+  case CUV_OPTION_DOUBLES:
+    get_doubles(option, settings, value);
+    break;
+  }
+}
+
+static void set_property(GObject *element, guint id, const GValue *value, GParamSpec *spec) {
+  const Binding *binding = g_param_spec_get_qdata(spec, binding_quark());
+  GST_OBJECT_LOCK(element);
+  set_option(binding->option, binding->settings_of(element), value);
+  GST_OBJECT_UNLOCK(element);
+}
+
+static void get_property(GObject *element, guint id, GValue *value, GParamSpec *spec) {
+  const Binding *binding = g_param_spec_get_qdata(spec, binding_quark());
+  GST_OBJECT_LOCK(element);
+  get_option(binding->option, binding->settings_of(element), value);
+  GST_OBJECT_UNLOCK(element);
+}
+
+void cuv_options_install(GObjectClass *class, const CuvOption *options,
+                         void *(*settings_of)(GObject *element)) {
+  class->set_property = set_property;
+  class->get_property = get_property;
+  for (const CuvOption *option = options; option->name; option++) {
+    GParamSpec *spec = make_spec(option);
+    Binding binding = {option, settings_of};
+    g_param_spec_set_qdata_full(spec, binding_quark(), g_memdup2(&binding, sizeof binding), g_free);
+    g_object_class_install_property(class, option - options + 1, spec);
+  }
+}

@@ -1,0 +1,44 @@
+/* Properties described as data: one row gives the name, help, range, default and place in a plain
+ * settings struct. */
+#pragma once
+
+#include <gst/gst.h>
+
+typedef enum {
+  CUV_OPTION_BOOLEAN,
+  CUV_OPTION_INT,
+  CUV_OPTION_UINT, /* The field may have 32 or 64 bits. */
+  CUV_OPTION_NANOSECONDS,
+  CUV_OPTION_DOUBLE,
+  CUV_OPTION_ENUM,
+  /* An array of doubles and an int that counts them. The count may exceed the array, so that the
+   * element can refuse the list instead of cutting it. Its default is set by the element. */
+  CUV_OPTION_DOUBLES,
+} CuvOptionKind;
+
+typedef struct {
+  const char *name;
+  CuvOptionKind kind;
+  gsize offset, size;
+  double least, most, fallback;
+  const char *help;
+  GType (*enum_type)(void);
+  gsize count_offset;
+  gboolean read_at_start; /* Otherwise it may change while playing. */
+} CuvOption;
+
+#define CUV_PLACE(Settings, member) offsetof(Settings, member), sizeof(((Settings *)0)->member)
+
+/* Installs the class's properties. `options` is static and ends with an empty row. `settings_of`
+ * finds the struct that they describe, which the object lock guards. It gets every default when
+ * the element is constructed. */
+void cuv_options_install(GObjectClass *class, const CuvOption *options,
+                         void *(*settings_of)(GObject *element));
+
+/* Defines `function`, which returns the type of an enum whose rows are {value, help, nick}. */
+#define CUV_DEFINE_ENUM(function, type_name, ...)                                                  \
+  static GType function(void) {                                                                    \
+    static const GEnumValue values[] = {__VA_ARGS__, {0}};                                         \
+    GType type = g_type_from_name(type_name);                                                      \
+    return type ? type : g_enum_register_static(type_name, values);                                \
+  }

@@ -1,0 +1,121 @@
+#include "gst/result-meta.h"
+
+#include <gst/video/video.h>
+
+static const CuvAffine identity = {.xx = 1, .yy = 1};
+
+static gpointer register_result_api(gpointer unused) {
+  static const char *tags[] = {NULL};
+  return GSIZE_TO_POINTER(gst_meta_api_type_register("CuvResultMetaAPI", tags));
+}
+
+static gpointer register_placement_api(gpointer unused) {
+  static const char *tags[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
+                               GST_META_TAG_VIDEO_ORIENTATION_STR, NULL};
+  return GSIZE_TO_POINTER(gst_meta_api_type_register("CuvPlacementMetaAPI", tags));
+}
+
+GType cuv_result_meta_api_get_type(void) {
+  static GOnce once = G_ONCE_INIT;
+  return GPOINTER_TO_SIZE(g_once(&once, register_result_api, NULL));
+}
+
+GType cuv_placement_meta_api_get_type(void) {
+  static GOnce once = G_ONCE_INIT;
+  return GPOINTER_TO_SIZE(g_once(&once, register_placement_api, NULL));
+}
+
+/* These two serve both metas, which start alike. */
+static gboolean init_meta(GstMeta *meta, gpointer result, GstBuffer *buffer) {
+  ((CuvResultMeta *)meta)->result = cuv_result_ref(result);
+  return TRUE;
+}
+
+static void free_meta(GstMeta *meta, GstBuffer *buffer) {
+  cuv_result_unref(((CuvResultMeta *)meta)->result);
+}
+
+static gboolean transform_result(GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type,
+                                 gpointer data) {
+  return gst_buffer_add_meta(to, meta->info, ((CuvResultMeta *)meta)->result) != NULL;
+}
+
+static gboolean find_step(GQuark type, gpointer data, CuvAffine *step) {
+  *step = identity;
+  if (GST_VIDEO_META_TRANSFORM_IS_SCALE(type)) {
+    const GstVideoMetaTransform *scale = data;
+    step->xx = (double)scale->out_info->width / scale->in_info->width;
+    step->yy = (double)scale->out_info->height / scale->in_info->height;
+    return TRUE;
+  }
+#if GST_CHECK_VERSION(1, 28, 0)
+  if (GST_VIDEO_META_TRANSFORM_IS_MATRIX(type)) {
+    const GstVideoMetaTransformMatrix *move = data;
+    const float(*m)[3] = move->matrix;
+    GstVideoRectangle in = move->in_rectangle, out = move->out_rectangle;
+    *step = (CuvAffine){m[0][0], m[0][1], m[0][2] + out.x, m[1][0], m[1][1], m[1][2] + out.y};
+    step->x0 -= step->xx * in.x + step->xy * in.y;
+    step->y0 -= step->yx * in.x + step->yy * in.y;
+    return m[2][0] == 0 && m[2][1] == 0 && m[2][2] == 1;
+  }
+#endif
+  return GST_META_TRANSFORM_IS_COPY(type);
+}
+
+static gboolean transform_placement(GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type,
+                                    gpointer data) {
+  CuvAffine step;
+  if (!find_step(type, data, &step))
+    return FALSE;
+  cuv_buffer_add_moved_placement(to, (CuvPlacementMeta *)meta, &step);
+  return TRUE;
+}
+
+static gpointer register_result_meta(gpointer unused) {
+  return (gpointer)gst_meta_register(cuv_result_meta_api_get_type(), "CuvResultMeta",
+                                     sizeof(CuvResultMeta), init_meta, free_meta, transform_result);
+}
+
+static gpointer register_placement_meta(gpointer unused) {
+  return (gpointer)gst_meta_register(cuv_placement_meta_api_get_type(), "CuvPlacementMeta",
+                                     sizeof(CuvPlacementMeta), init_meta, free_meta,
+                                     transform_placement);
+}
+
+static void add_placement(GstBuffer *buffer, CuvResult *result, CuvAffine to_present) {
+  static GOnce info = G_ONCE_INIT;
+  GstMeta *meta = gst_buffer_add_meta(buffer, g_once(&info, register_placement_meta, NULL), result);
+  ((CuvPlacementMeta *)meta)->to_present = to_present;
+}
+
+void cuv_buffer_add_result(GstBuffer *buffer, CuvResult *result, gboolean placed) {
+  static GOnce info = G_ONCE_INIT;
+  gst_buffer_add_meta(buffer, g_once(&info, register_result_meta, NULL), result);
+  if (placed)
+    add_placement(buffer, result, identity);
+}
+
+CuvResult *cuv_buffer_next_result(GstBuffer *buffer, gpointer *state) {
+  GstMeta *meta = gst_buffer_iterate_meta_filtered(buffer, state, cuv_result_meta_api_get_type());
+  return meta ? ((CuvResultMeta *)meta)->result : NULL;
+}
+
+void cuv_buffer_add_moved_placement(GstBuffer *buffer, const CuvPlacementMeta *from,
+                                    const CuvAffine *step) {
+  const CuvAffine *old = &from->to_present;
+  add_placement(buffer, from->result,
+                (CuvAffine){.xx = step->xx * old->xx + step->xy * old->yx,
+                            .xy = step->xx * old->xy + step->xy * old->yy,
+                            .x0 = step->xx * old->x0 + step->xy * old->y0 + step->x0,
+                            .yx = step->yx * old->xx + step->yy * old->yx,
+                            .yy = step->yx * old->xy + step->yy * old->yy,
+                            .y0 = step->yx * old->x0 + step->yy * old->y0 + step->y0});
+}
+
+CuvAffine cuv_affine_of_orientation(CuvOrientation orientation, int in_width, int in_height) {
+  double x_sign = orientation.mirror_x ? -1 : 1, x_shift = orientation.mirror_x ? in_width : 0;
+  double y_sign = orientation.mirror_y ? -1 : 1, y_shift = orientation.mirror_y ? in_height : 0;
+  if (orientation.swap_axes)
+    return (CuvAffine){0, y_sign, y_shift, x_sign, 0, x_shift};
+  return (CuvAffine){x_sign, 0, x_shift, 0, y_sign, y_shift};
+}

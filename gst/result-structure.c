@@ -1,0 +1,70 @@
+/* A result as the structure of a bus message. */
+#include "gst/result.h"
+
+static void add_fields(GstStructure *structure, const CuvField *fields, const CuvResult *result,
+                       const void *record);
+
+static void set_list(GValue *list, const CuvField *field, const CuvResult *result,
+                     const void *record) {
+  guint32 length = cuv_field_length(field, record);
+  gst_value_array_init(list, length);
+  for (guint32 i = 0; i < length; i++) {
+    GValue item = G_VALUE_INIT;
+    if (field->kind == CUV_FIELD_SAMPLES) {
+      const guint32 *samples = G_STRUCT_MEMBER_P(record, field->offset);
+      g_value_set_double(g_value_init(&item, G_TYPE_DOUBLE), samples[i]);
+    } else {
+      GstStructure *structure = gst_structure_new_empty(field->item->name);
+      add_fields(structure, field->item->fields, result, cuv_field_record(field, record, i));
+      g_value_take_boxed(g_value_init(&item, GST_TYPE_STRUCTURE), structure);
+    }
+    gst_value_array_append_and_take_value(list, &item);
+  }
+}
+
+static void add_fields(GstStructure *structure, const CuvField *fields, const CuvResult *result,
+                       const void *record) {
+  for (const CuvField *field = fields; field->name; field++) {
+    const void *at = cuv_field_find(field, result, record);
+    GValue value = G_VALUE_INIT;
+    if (!at)
+      continue;
+    switch (field->kind) {
+    case CUV_FIELD_UINT:
+      g_value_set_uint(g_value_init(&value, G_TYPE_UINT), *(const guint32 *)at);
+      break;
+    case CUV_FIELD_COUNT:
+    case CUV_FIELD_TIME:
+      g_value_set_uint64(g_value_init(&value, G_TYPE_UINT64), *(const guint64 *)at);
+      break;
+    case CUV_FIELD_DOUBLE:
+      g_value_set_double(g_value_init(&value, G_TYPE_DOUBLE), *(const double *)at);
+      break;
+    case CUV_FIELD_SAMPLE:
+      g_value_set_double(g_value_init(&value, G_TYPE_DOUBLE), *(const guint32 *)at);
+      break;
+    case CUV_FIELD_BOOLEAN:
+      g_value_set_boolean(g_value_init(&value, G_TYPE_BOOLEAN), *(const gboolean *)at);
+      break;
+    case CUV_FIELD_TEXT:
+      g_value_set_string(g_value_init(&value, G_TYPE_STRING), *(const char *const *)at);
+      break;
+    case CUV_FIELD_NUMBERS:
+    case CUV_FIELD_POINTS:
+      g_value_set_boxed(g_value_init(&value, G_TYPE_BYTES), *(GBytes *const *)at);
+      break;
+    case CUV_FIELD_SAMPLES:
+    case CUV_FIELD_RECORDS:
+      set_list(&value, field, result, record);
+      break;
+    }
+    gst_structure_take_value(structure, field->name, &value);
+  }
+}
+
+GstStructure *cuv_result_to_structure(const CuvResult *result) {
+  GstStructure *structure = gst_structure_new_empty(result->type->record.name);
+  add_fields(structure, cuv_result_common_fields, result, result);
+  add_fields(structure, result->type->record.fields, result, result);
+  return structure;
+}

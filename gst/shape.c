@@ -1,0 +1,115 @@
+#include "gst/shape.h"
+
+#include "gst/stock.h"
+
+gboolean cuv_shape_same_caps(const CuvShape *a, const CuvShape *b) {
+  return g_strcmp0(a->formats, b->formats) == 0 && a->own_width == b->own_width &&
+         a->own_height == b->own_height && a->orientation.swap_axes == b->orientation.swap_axes;
+}
+
+GstCaps *cuv_shape_template_caps(gboolean with_stock_memory) {
+  GstCaps *caps = gst_caps_from_string(GST_VIDEO_CAPS_MAKE(CUV_VIDEO_FORMATS));
+  return with_stock_memory ? gst_caps_merge(caps, cuv_stock_caps()) : caps;
+}
+
+static void set_inverse_fraction(GValue *inverse, const GValue *fraction) {
+  /* A range may start at 0, whose inverse is as large as can be. */
+  int numerator = gst_value_get_fraction_numerator(fraction);
+  g_value_init(inverse, GST_TYPE_FRACTION);
+  gst_value_set_fraction(inverse,
+                         numerator ? gst_value_get_fraction_denominator(fraction) : G_MAXINT,
+                         MAX(numerator, 1));
+}
+
+static void set_inverse_ratios(GValue *inverse, const GValue *ratios) {
+  if (GST_VALUE_HOLDS_FRACTION(ratios)) {
+    set_inverse_fraction(inverse, ratios);
+  } else if (GST_VALUE_HOLDS_FRACTION_RANGE(ratios)) {
+    GValue least = G_VALUE_INIT, most = G_VALUE_INIT;
+    set_inverse_fraction(&least, gst_value_get_fraction_range_max(ratios));
+    set_inverse_fraction(&most, gst_value_get_fraction_range_min(ratios));
+    gst_value_set_fraction_range(g_value_init(inverse, GST_TYPE_FRACTION_RANGE), &least, &most);
+  } else if (GST_VALUE_HOLDS_LIST(ratios)) {
+    g_value_init(inverse, GST_TYPE_LIST);
+    for (guint i = 0; i < gst_value_list_get_size(ratios); i++) {
+      GValue item = G_VALUE_INIT;
+      set_inverse_ratios(&item, gst_value_list_get_value(ratios, i));
+      gst_value_list_append_and_take_value(inverse, &item);
+    }
+  } else {
+    gst_value_init_and_copy(inverse, ratios);
+  }
+}
+
+static void swap_axes(GstStructure *to, const GstStructure *from) {
+  const GValue *width = gst_structure_get_value(from, "width");
+  const GValue *height = gst_structure_get_value(from, "height");
+  const GValue *ratios = gst_structure_get_value(from, "pixel-aspect-ratio");
+  gst_structure_remove_fields(to, "width", "height", NULL);
+  if (width)
+    gst_structure_set_value(to, "height", width);
+  if (height)
+    gst_structure_set_value(to, "width", height);
+  if (ratios) {
+    GValue inverse = G_VALUE_INIT;
+    set_inverse_ratios(&inverse, ratios);
+    gst_structure_take_value(to, "pixel-aspect-ratio", &inverse);
+  }
+}
+
+static GstStructure *reshape(const CuvShape *shape, const GstStructure *from) {
+  GstStructure *to = gst_structure_copy(from);
+  if (shape->orientation.swap_axes)
+    swap_axes(to, from);
+  if (shape->formats)
+    gst_structure_remove_fields(to, "format", "colorimetry", "chroma-site", NULL);
+  if (shape->own_width)
+    gst_structure_remove_fields(to, "width", "height", "pixel-aspect-ratio", "interlace-mode",
+                                "field-order", "multiview-mode", "multiview-flags", NULL);
+  return to;
+}
+
+/* The shape's limits on the output. */
+static GstCaps *restrict_output(const CuvShape *shape, GstCaps *caps) {
+  if (!shape->formats)
+    return gst_caps_ref(caps);
+  g_autofree char *text = g_strconcat("video/x-raw(ANY), format=", shape->formats, NULL);
+  g_autoptr(GstCaps) formats = gst_caps_from_string(text);
+  return gst_caps_intersect_full(caps, formats, GST_CAPS_INTERSECT_FIRST);
+}
+
+static gboolean is_stock(const GstCaps *caps, guint index) {
+  return gst_caps_features_contains(gst_caps_get_features(caps, index), CUV_STOCK_FEATURE);
+}
+
+GstCaps *cuv_shape_transform_caps(const CuvShape *shape, GstPadDirection direction, GstCaps *caps,
+                                  gboolean with_stock_memory) {
+  g_autoptr(GstCaps) possible = cuv_shape_template_caps(with_stock_memory);
+  g_autoptr(GstCaps) known = gst_caps_intersect_full(caps, possible, GST_CAPS_INTERSECT_FIRST);
+  g_autoptr(GstCaps) from =
+      direction == GST_PAD_SRC ? restrict_output(shape, known) : gst_caps_ref(known);
+
+  g_autoptr(GstCaps) reshaped = gst_caps_new_empty();
+  for (gboolean other_memory = FALSE; other_memory <= TRUE; other_memory++)
+    for (guint i = 0; i < gst_caps_get_size(from); i++)
+      gst_caps_append_structure_full(reshaped, reshape(shape, gst_caps_get_structure(from, i)),
+                                     is_stock(from, i) != other_memory
+                                         ? gst_caps_features_from_string(CUV_STOCK_FEATURE)
+                                         : NULL);
+
+  g_autoptr(GstCaps) to =
+      direction == GST_PAD_SINK ? restrict_output(shape, reshaped) : gst_caps_ref(reshaped);
+  return gst_caps_intersect_full(to, possible, GST_CAPS_INTERSECT_FIRST);
+}
+
+GstCaps *cuv_shape_fixate(const CuvShape *shape, GstCaps *output_caps) {
+  output_caps = gst_caps_make_writable(gst_caps_truncate(output_caps));
+  GstStructure *structure = gst_caps_get_structure(output_caps, 0);
+  if (shape->own_width) {
+    gst_structure_fixate_field_nearest_int(structure, "width", shape->own_width);
+    gst_structure_fixate_field_nearest_int(structure, "height", shape->own_height);
+  }
+  if (gst_structure_has_field(structure, "pixel-aspect-ratio"))
+    gst_structure_fixate_field_nearest_fraction(structure, "pixel-aspect-ratio", 1, 1);
+  return gst_caps_fixate(output_caps);
+}

@@ -1,0 +1,27 @@
+/* How an element's output relates to its input, and the caps that follow from that. */
+#pragma once
+
+#include "ops/orientation.h"
+
+#include <gst/gst.h>
+
+/* All zero is new pixels in the input's format and size. */
+typedef struct {
+  gboolean passes_frame; /* The input's pixels go on unchanged. */
+  const char *formats;   /* The output's, as a literal in caps syntax, unless it is the input's. */
+  /* The default size of an output that is a picture of its own, such as a plot. */
+  int own_width, own_height;
+  CuvOrientation orientation;
+} CuvShape;
+
+gboolean cuv_shape_same_caps(const CuvShape *a, const CuvShape *b);
+
+/* What the other pad could have, in the same kind of memory first. */
+GstCaps *cuv_shape_transform_caps(const CuvShape *shape, GstPadDirection direction, GstCaps *caps,
+                                  gboolean with_stock_memory);
+
+/* Takes `output_caps`, and returns them fixed. */
+GstCaps *cuv_shape_fixate(const CuvShape *shape, GstCaps *output_caps);
+
+/* Every caps that our pads can have. */
+GstCaps *cuv_shape_template_caps(gboolean with_stock_memory);
