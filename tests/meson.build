@@ -39,3 +39,33 @@ foreach stem : operation_tests
   )
   test('ops-' + stem, program, protocol: 'tap', timeout: 1200)
 endforeach
+
+rig_deps = [support_dep, plugin_dep, driver_dep]
+foreach name : ['gstreamer-app-1.0', 'gstreamer-check-1.0']
+  rig_deps += dependency(name, include_type: 'system')
+endforeach
+rig_lib = static_library('cuv-test-rig',
+  'support/messages.c', 'support/rig.c', have_cuda ? 'support/spy.c' : [],
+  link_with: reference_lib,
+  dependencies: rig_deps,
+)
+rig_dep = declare_dependency(link_with: rig_lib, dependencies: rig_deps)
+
+element_tests = ['backend', 'buffers', 'chain', 'measure', 'report', 'test-source', 'transpose']
+element_tests += have_cuda ? ['traffic'] : []
+element_tests += stock_dep.found() ? ['stock'] : []
+foreach stem : element_tests
+  program = executable('test-elements-' + stem, 'elements' / stem + '.c',
+    dependencies: [rig_dep, stock_dep],
+  )
+  test('elements-' + stem, program, depends: plugin, protocol: 'tap', timeout: 1200)
+endforeach
+
+if have_cuda
+  program = executable('test-driver', 'driver/fake.c', 'driver/frames.c',
+    dependencies: rig_dep,
+    export_dynamic: true,
+    link_args: '-Wl,-soname,libcuda.so.1',
+  )
+  test('driver', program, protocol: 'tap', timeout: 1200)
+endif

@@ -1,0 +1,175 @@
+/* Sharing a context and CUDA memory with stock elements. */
+#include "tests/reference/transpose.h"
+#include "tests/support/messages.h"
+#include "tests/support/rig.h"
+#include "tests/support/spy.h"
+
+#define GST_USE_UNSTABLE_API
+#include <gst/cuda/gstcudautils.h>
+
+#define CUDA_CAPS "capsfilter caps=\"video/x-raw(memory:CUDAMemory)\""
+#define SYSTEM_CAPS "capsfilter caps=video/x-raw"
+#define THERE_AND_BACK                                                                             \
+  "queue ! cudatranspose video-direction=90r ! queue ! cudahistogram ! queue ! cudalabel ! queue " \
+  "! cudatranspose video-direction=90l ! queue"
+
+/* Asserts that just one context was announced, by an element of this factory. */
+static void assert_context_from(Rig *rig, const char *factory) {
+  g_autoptr(GstMessage) first = rig_take_message(rig, GST_MESSAGE_HAVE_CONTEXT, NULL);
+  g_assert_cmpstr(GST_OBJECT_NAME(gst_element_get_factory(GST_ELEMENT(first->src))), ==, factory);
+  g_assert_null(rig_take_message(rig, GST_MESSAGE_HAVE_CONTEXT, NULL));
+}
+
+static void check_no_host_copy(const char *chain, const char *context_maker) {
+  if (skip_without("cudaupload cudadownload"))
+    return;
+  const Spy *spy = spy_start();
+  g_autoptr(Rig) rig = rig_new("cudaupload ! " CUDA_CAPS " ! " THERE_AND_BACK " ! %s", chain);
+  rig_assert_round_trips(rig, CUV_FORMAT_RGBA, 320, 200, rounds(1000));
+  assert_context_from(rig, context_maker);
+  g_assert_cmpuint(spy->bytes_up, ==, 0);
+  g_assert_cmpuint(spy->bytes_down, ==, 0);
+}
+
+static void test_in_their_context(void) {
+  check_no_host_copy(CUDA_CAPS " ! cudadownload ! " SYSTEM_CAPS, "cudadownload");
+}
+
+static void test_in_our_context(void) {
+  check_no_host_copy(CUDA_CAPS, "cudatranspose");
+}
+
+/* From 1.24 this consumer reads on a stream of its own, and lets go of its input early. */
+static void test_before_a_converter(void) {
+  if (!skip_without("cudaconvert"))
+    check_no_host_copy("cudaconvert ! video/x-raw(memory:CUDAMemory),format=BGRA ! queue ! "
+                       "cudaconvert ! video/x-raw(memory:CUDAMemory),format=RGBA ! cudadownload",
+                       "cudadownload");
+}
+
+static void test_every_format(void) {
+  static const CuvFormat formats[] = {CUV_FORMAT_RGB,  CUV_FORMAT_BGR,  CUV_FORMAT_BGRA,
+                                      CUV_FORMAT_ARGB, CUV_FORMAT_ABGR, CUV_FORMAT_NV12,
+                                      CUV_FORMAT_I420};
+  if (skip_without("cudaupload cudadownload"))
+    return;
+  g_autoptr(Rig) rig = rig_new("cudaupload ! " CUDA_CAPS " ! " THERE_AND_BACK " ! " CUDA_CAPS
+                               " ! cudadownload ! " SYSTEM_CAPS);
+  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
+    int odd = cuv_format_info(formats[i])->is_rgb;
+    rig_assert_round_trips(rig, formats[i], 130 + odd, 70 + odd, 3);
+  }
+}
+
+static void test_filter_between_upload_and_download(void) {
+  if (skip_without("cudaupload cudadownload"))
+    return;
+  g_autoptr(Picture) in = picture_new(CUV_FORMAT_NV12, 160, 90);
+  picture_fill_random_bytes(in);
+  g_autoptr(Rig) plain = rig_new("cudabilateral");
+  g_autoptr(Picture) expected = rig_process(plain, in);
+  const Spy *spy = spy_start();
+  g_autoptr(Rig) rig = rig_new("cudaupload ! cudabilateral ! cudadownload");
+  g_autoptr(Picture) out = rig_process(rig, in);
+  picture_assert_equal(out, expected);
+  g_assert_cmpuint(spy->bytes_up + spy->bytes_down, ==, 0);
+}
+
+static void test_mixed_chains(void) {
+  static const char *const ours[] = {THERE_AND_BACK, "cudahistogram"};
+  const gsize bytes = (gsize)20 * 64 * 48 * 4;
+  if (skip_without("cudaupload cudadownload"))
+    return;
+  for (gsize i = 0; i < G_N_ELEMENTS(ours); i++) {
+    const Spy *spy = spy_start();
+    g_autoptr(Rig) down = rig_new("cudaupload ! " CUDA_CAPS " ! %s ! " SYSTEM_CAPS, ours[i]);
+    rig_assert_round_trips(down, CUV_FORMAT_RGBA, 64, 48, 20);
+    g_assert_cmpuint(spy->bytes_up, ==, 0);
+    g_assert_cmpuint(spy->bytes_down, ==, bytes);
+
+    spy_start();
+    g_autoptr(Rig) up = rig_new("%s ! " CUDA_CAPS " ! cudadownload", ours[i]);
+    rig_assert_round_trips(up, CUV_FORMAT_RGBA, 64, 48, 20);
+    g_assert_cmpuint(spy->bytes_up, ==, bytes);
+    g_assert_cmpuint(spy->bytes_down, ==, 0);
+  }
+}
+
+static GstCudaContext *context_of(GstBuffer *buffer) {
+  GstMemory *memory = gst_buffer_peek_memory(buffer, 0);
+  g_assert_true(gst_is_cuda_memory(memory));
+  return GST_CUDA_MEMORY_CAST(memory)->context;
+}
+
+static void test_follows_a_buffer_from_another_context(void) {
+  if (skip_without("cudaupload"))
+    return;
+  const Spy *spy = spy_start();
+  g_autoptr(Rig) theirs = rig_new("cudaupload ! " CUDA_CAPS);
+  g_autoptr(Rig) ours = rig_new("cudahistogram ! cudatranspose");
+  g_autoptr(Picture) in = picture_new(CUV_FORMAT_RGBA, 50, 30);
+  picture_fill_random_bytes(in);
+  rig_push(theirs, in);
+  g_autoptr(GstBuffer) uploaded = gst_harness_pull(theirs->harness);
+  gst_harness_set_src_caps(ours->harness, rig_output_caps(theirs));
+  g_assert_cmpint(gst_harness_push(ours->harness, gst_buffer_ref(uploaded)), ==, GST_FLOW_OK);
+
+  g_autoptr(GstBuffer) buffer = gst_harness_pull(ours->harness);
+  g_autoptr(GstCaps) caps = rig_output_caps(ours);
+  g_autoptr(Picture) out = picture_of_buffer(buffer, caps);
+  g_autoptr(GstStructure) message = rig_take_result(ours, "cudahistogram");
+  g_assert_true(context_of(buffer) == context_of(uploaded));
+  reference_assert_transpose((CuvOrientation){.swap_axes = true}, in, out);
+  assert_histogram_message(message, &HISTOGRAM_DEFAULTS, in);
+  g_assert_cmpuint(spy->bytes_up + spy->bytes_down, ==, 0);
+}
+
+/* The same stream is decoded twice, once with nothing after it to compare with. */
+static void check_decoder(const char *coding) {
+  const Spy *spy = spy_start();
+  g_autoptr(Rig) decoder = rig_new("%s ! " CUDA_CAPS, coding);
+  g_autoptr(Rig) chain = rig_new("%s ! cudahistogram ! queue ! cudatranspose", coding);
+  g_autoptr(Picture) in = picture_new(CUV_FORMAT_I420, 320, 240);
+  int frames = rounds(30);
+  for (int frame = 0; frame < frames; frame++) {
+    picture_fill_random_bytes(in);
+    g_assert_cmpint(rig_push(decoder, in), ==, GST_FLOW_OK);
+    g_assert_cmpint(rig_push(chain, in), ==, GST_FLOW_OK);
+  }
+  gst_harness_push_event(decoder->harness, gst_event_new_eos());
+  gst_harness_push_event(chain->harness, gst_event_new_eos());
+  for (int frame = 0; frame < frames; frame++) {
+    g_autoptr(Picture) decoded = rig_pull(decoder);
+    g_autoptr(Picture) out = rig_pull(chain);
+    g_autoptr(GstStructure) message = rig_take_result(chain, "cudahistogram");
+    reference_assert_transpose((CuvOrientation){.swap_axes = true}, decoded, out);
+    assert_histogram_message(message, &HISTOGRAM_DEFAULTS, decoded);
+  }
+  g_assert_cmpuint(spy->bytes_up + spy->bytes_down, ==, 0);
+}
+
+static void test_after_nvjpegdec(void) {
+  if (!skip_without("jpegenc nvjpegdec"))
+    check_decoder("jpegenc ! nvjpegdec");
+}
+
+static void test_after_nvh264dec(void) {
+  if (!skip_without("openh264enc h264parse nvh264dec"))
+    check_decoder("openh264enc rate-control=off ! h264parse ! nvh264dec");
+}
+
+int main(int argc, char **argv) {
+  element_suite_init(&argc, &argv);
+  add_gpu_element_test("stock/in-their-context", test_in_their_context);
+  add_gpu_element_test("stock/in-our-context", test_in_our_context);
+  add_gpu_element_test("stock/before-a-converter", test_before_a_converter);
+  add_gpu_element_test("stock/every-format", test_every_format);
+  add_gpu_element_test("stock/filter-between-upload-and-download",
+                       test_filter_between_upload_and_download);
+  add_gpu_element_test("stock/mixed-chains", test_mixed_chains);
+  add_gpu_element_test("stock/follows-a-buffer-from-another-context",
+                       test_follows_a_buffer_from_another_context);
+  add_gpu_element_test("stock/after-nvjpegdec", test_after_nvjpegdec);
+  add_gpu_element_test("stock/after-nvh264dec", test_after_nvh264dec);
+  return g_test_run();
+}
