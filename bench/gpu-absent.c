@@ -10,6 +10,10 @@ gboolean bench_gpu_copy(CuvQueue *queue, void *to, const void *from, gsize size,
   g_assert_not_reached();
 }
 
+gboolean bench_gpu_free_bytes(gsize *bytes, GError **error) {
+  g_assert_not_reached();
+}
+
 gboolean bench_gpu_start_clock(CuvQueue *queue, GError **error) {
   g_assert_not_reached();
 }

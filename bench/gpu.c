@@ -7,6 +7,7 @@
 
 static __typeof__(cuEventElapsedTime) *elapsed_time;
 static __typeof__(cuMemcpyDtoDAsync) *copy_on_device;
+static __typeof__(cuMemGetInfo) *memory_info;
 static CUevent start, stop;
 
 static gboolean find_function(const char *name, gpointer *function, GError **error) {
@@ -21,6 +22,7 @@ CuvDevice *bench_gpu_open(GError **error) {
   g_autoptr(CuvDevice) device = cuv_cuda_device_open(-1, error);
   if (device && find_function(G_STRINGIFY(cuEventElapsedTime), (gpointer *)&elapsed_time, error) &&
       find_function(G_STRINGIFY(cuMemcpyDtoDAsync), (gpointer *)&copy_on_device, error) &&
+      find_function(G_STRINGIFY(cuMemGetInfo), (gpointer *)&memory_info, error) &&
       CUV_DRIVER_CALL(error, cuCtxPushCurrent, cuv_cuda_device_context(device)) &&
       CUV_DRIVER_CALL(error, cuEventCreate, &start, CU_EVENT_DEFAULT) &&
       CUV_DRIVER_CALL(error, cuEventCreate, &stop, CU_EVENT_DEFAULT))
@@ -31,6 +33,11 @@ CuvDevice *bench_gpu_open(GError **error) {
 gboolean bench_gpu_copy(CuvQueue *queue, void *to, const void *from, gsize size, GError **error) {
   return cuv_driver_check(copy_on_device((CUdeviceptr)to, (CUdeviceptr)from, size, (CUstream)queue),
                           "cuMemcpyDtoDAsync", error);
+}
+
+gboolean bench_gpu_free_bytes(gsize *bytes, GError **error) {
+  size_t total;
+  return cuv_driver_check(memory_info(bytes, &total), "cuMemGetInfo", error);
 }
 
 gboolean bench_gpu_start_clock(CuvQueue *queue, GError **error) {

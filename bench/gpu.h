@@ -7,6 +7,7 @@
 CuvDevice *bench_gpu_open(GError **error);
 
 gboolean bench_gpu_copy(CuvQueue *queue, void *to, const void *from, gsize size, GError **error);
+gboolean bench_gpu_free_bytes(gsize *bytes, GError **error);
 
 gboolean bench_gpu_start_clock(CuvQueue *queue, GError **error);
 /* Waits for the queue. */

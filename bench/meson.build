@@ -6,6 +6,7 @@ suites = [
   'channel',
   'label',
   'histogram',
+  'chain',
 ]
 
 # Whatever else the suites need.
@@ -13,13 +14,14 @@ bench_sources = files(
   'frames.c',
   'kernel.c',
   'main.c',
+  'pipeline.c',
   'report.c',
   'scenes.c',
   'timing.c',
 )
 
 fs = import('fs')
-bench_deps = [support_dep]
+bench_deps = [support_dep, plugin_dep, dependency('gstreamer-app-1.0', include_type: 'system')]
 have_cpp = add_languages('cpp', native: false, required: false)
 have = {'npp': false, 'cub': false, 'opencv': false}
 

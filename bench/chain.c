@@ -1,0 +1,132 @@
+/* The whole chain in real pipelines, beside what this machine's bus can carry. */
+#include "bench/gpu.h"
+#include "bench/kernel.h"
+#include "bench/pipeline.h"
+#include "bench/report.h"
+
+typedef enum {
+  RATE,
+  MEDIAN_LATENCY,
+  LATENCY_99,
+  WORST_LATENESS,
+  DEVICE_MEMORY,
+} Figure;
+
+typedef struct {
+  const char *name;
+  Figure figure;
+  double target;
+  const BenchPlan *plan;
+} Row;
+
+#define QUEUED(backend, width, height, frames)                                                     \
+  &(const BenchPlan) {                                                                             \
+    backend, width, height, 1, TRUE, 0, (frames) / 5, frames                                       \
+  }
+
+static const BenchPlan queued_4k = {"cuda", 3840, 2160, 1, TRUE, 0, 300, 1500};
+static const BenchPlan one_camera = {"cuda", 640, 512, 1, FALSE, 60, 20, 300};
+
+static const Row rows[] = {
+    {"cuda/chain/queues/640x512", RATE, 0, QUEUED("cuda", 640, 512, 8000)},
+    {"cuda/chain/queues/1080p", RATE, 8000, QUEUED("cuda", 1920, 1080, 5000)},
+    {"cuda/chain/queues/4K", RATE, 2500, &queued_4k},
+    {"cuda/chain/queues/3839x2161", RATE, 0, QUEUED("cuda", 3839, 2161, 600)},
+    {"cuda/chain/queues/8K", RATE, 0, QUEUED("cuda", 7680, 4320, 250)},
+    {"cuda/chain/latency-median/640x512", MEDIAN_LATENCY, 300, &one_camera},
+    {"cuda/chain/latency-99th/640x512", LATENCY_99, 600, &one_camera},
+    {"cuda/chain/128-cameras-worst-delay/640x512", WORST_LATENESS, 1e6 / 60,
+     &(const BenchPlan){"cuda", 640, 512, 128, FALSE, 60, 6, 180}},
+    {"cuda/chain/memory/3840x2160", DEVICE_MEMORY, 500, &queued_4k},
+    {"cuda/chain/memory/1214x683", DEVICE_MEMORY, 0, QUEUED("cuda", 1214, 683, 4000)},
+    {"cuda/endurance/100000-frames/4K", DEVICE_MEMORY, 500,
+     &(const BenchPlan){"cuda", 3840, 2160, 1, TRUE, 0, 3000, 100000}},
+    {"cpu-all/chain/queues/640x512", RATE, 0, QUEUED("cpu", 640, 512, 1000)},
+    {"cpu-all/chain/queues/1080p", RATE, 0, QUEUED("cpu", 1920, 1080, 300)},
+    {"cpu-all/chain/queues/4K", RATE, 0, QUEUED("cpu", 3840, 2160, 100)},
+};
+
+typedef struct {
+  CuvWorker *worker;
+  void *host, *device;
+} Lane;
+
+static gboolean open_lane(Lane *lane, CuvDevice *gpu, gsize size, GError **error) {
+  return (lane->worker = cuv_worker_new(gpu, error)) &&
+         (lane->host = cuv_worker_scratch(lane->worker, "host", CUV_SIDE_HOST, size, error)) &&
+         (lane->device =
+              cuv_worker_scratch(lane->worker, "device", CUV_SIDE_DEVICE, size, error)) &&
+         cuv_worker_finish(lane->worker, error);
+}
+
+/* Frames a second that go up and down at once, from pinned memory and with no work. */
+static gboolean measure_bus(gsize size, double *rate, GError **error) {
+  enum {
+    COPIES = 100
+  };
+  CuvDevice *gpu = bench_gpu_open(error);
+  Lane up = {0}, down = {0};
+  gboolean copied = gpu && open_lane(&up, gpu, size, error) && open_lane(&down, gpu, size, error);
+  gint64 start = g_get_monotonic_time();
+  for (int i = 0; copied && i < COPIES; i++)
+    copied =
+        gpu->class->copy(gpu, up.worker->queue, CUV_COPY_UPLOAD, up.device, up.host, size, error) &&
+        gpu->class->copy(gpu, down.worker->queue, CUV_COPY_DOWNLOAD, down.host, down.device, size,
+                         error);
+  copied = copied && cuv_worker_finish(up.worker, error) && cuv_worker_finish(down.worker, error);
+  *rate = (double)COPIES * G_USEC_PER_SEC / (g_get_monotonic_time() - start);
+  g_clear_pointer(&up.worker, cuv_worker_free);
+  g_clear_pointer(&down.worker, cuv_worker_free);
+  return copied;
+}
+
+/* Rows that share a plan share its run. */
+static const BenchOutcome *outcome_of(const BenchPlan *plan, GError **error) {
+  static BenchOutcome outcomes[G_N_ELEMENTS(rows)];
+  gsize first = 0;
+  while (rows[first].plan != plan)
+    first++;
+  gboolean has_run = outcomes[first].frames_per_second > 0;
+  return has_run || bench_pipeline_run(plan, &outcomes[first], error) ? &outcomes[first] : NULL;
+}
+
+static gboolean report_rate(const BenchPlan *plan, const BenchOutcome *outcome, BenchResult *result,
+                            GError **error) {
+  result->unit = "frames/s";
+  result->higher_is_better = TRUE;
+  result->value = outcome->frames_per_second;
+  if (g_str_equal(plan->backend, "cpu"))
+    return TRUE;
+  double limit;
+  if (!measure_bus((gsize)plan->width * plan->height * 2, &limit, error))
+    return FALSE;
+  bench_note(result, "%.0f%% of this bus's %.0f", 100 * result->value / limit, limit);
+  return TRUE;
+}
+
+static gboolean measure_row(gconstpointer data, BenchResult *result, GError **error) {
+  const Row *row = data;
+  const BenchOutcome *outcome = outcome_of(row->plan, error);
+  if (!outcome)
+    return FALSE;
+  result->target = row->target;
+  if (row->figure == DEVICE_MEMORY) {
+    result->unit = "MB";
+    result->value = outcome->device_memory;
+    bench_note(result, "%.0f frames/s; the device grew %.1f MB and the process %.1f",
+               outcome->frames_per_second, outcome->device_growth, outcome->host_growth);
+    return TRUE;
+  }
+  bench_note(result, "%.2f cores", outcome->cores);
+  if (row->figure == RATE)
+    return report_rate(row->plan, outcome, result, error);
+  result->value = row->figure == MEDIAN_LATENCY ? outcome->median_latency
+                  : row->figure == LATENCY_99   ? outcome->latency_99
+                                                : outcome->worst_lateness;
+  return TRUE;
+}
+
+void bench_add_chain(void) {
+  for (gsize i = 0; i < G_N_ELEMENTS(rows); i++)
+    bench_add_row(g_strdup(rows[i].name), measure_row, &rows[i]);
+}
