@@ -5,7 +5,7 @@
 #include "tests/support/spy.h"
 
 #define GST_USE_UNSTABLE_API
-#include <gst/cuda/gstcudautils.h>
+#include <gst/cuda/gstcudamemory.h>
 
 #define CUDA_CAPS "capsfilter caps=\"video/x-raw(memory:CUDAMemory)\""
 #define SYSTEM_CAPS "capsfilter caps=video/x-raw"
