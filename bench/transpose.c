@@ -81,13 +81,17 @@ static void add_other_frames(void) {
   row.target = 20;
   bench_add_kernel(&row, (BenchSize){4, 1336440}, "transpose/GRAY16");
 
-  static const BenchSize sizes[] = {{1336440, 4}, {3, 2000001}, {2000001, 3}, {37, 200000},
-                                    {200000, 37}, {4096, 2048}, {7680, 4320}};
+  static const BenchSize sizes[] = {{1336440, 4}, {3, 2000001}, {37, 200000},
+                                    {200000, 38}, {4096, 2048}, {7680, 4320}};
   row = untuned_row(CUV_FORMAT_GRAY16_LE, "transpose/GRAY16/4K");
   for (gsize i = 0; i < G_N_ELEMENTS(sizes); i++)
     bench_add_kernel(&row, sizes[i], "transpose/GRAY16");
   row.format = CUV_FORMAT_GRAY16_BE;
   bench_add_kernel(&row, BENCH_4K, "transpose/GRAY16_BE");
+  row.format = CUV_FORMAT_GRAY16_LE;
+  row.reason = "padding cuts the short output rows into partial writes";
+  bench_add_kernel(&row, (BenchSize){200000, 37}, "transpose/GRAY16");
+  bench_add_kernel(&row, (BenchSize){2000001, 3}, "transpose/GRAY16");
 
   row = untuned_row(CUV_FORMAT_GRAY16_LE, "transpose/GRAY16/640x512");
   row.scene.file = "thermal_valves_640x480.png";

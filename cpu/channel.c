@@ -1,8 +1,11 @@
 #include "ops/channel.h"
-#include "cpu/vector.h"
+#include "cpu/cache.h"
+#include "cpu/shuffle.h"
 #include "ops/threads.h"
 
 enum {
+  VECTOR_PIXELS = CUV_VECTOR_BYTES / 4,
+  CHUNK_PIXELS = 256,
   TASK_PIXELS = 1 << 16,
   LANE_PIXELS = 1 << 18
 };
@@ -11,26 +14,50 @@ static int rows_per_task(const CuvChannelMix *mix) {
   return cuv_divide_up(TASK_PIXELS, mix->in.width);
 }
 
-CUV_SPECIALISED void mix_row(CuvChannelMix mix, int64_t y, int64_t pixel_bytes) {
-  const uint8_t *restrict in = cuv_plane_row(&mix.in, y);
-  uint8_t *restrict out = cuv_plane_row(&mix.out, y);
-  for (int64_t x = 0; x < mix.in.width; x++) {
-    const uint8_t *at = in + x * pixel_bytes;
-    uint32_t pixel =
-        pixel_bytes == 4 ? *(const uint32_t *)at : at[0] | at[1] << 8 | (uint32_t)at[2] << 16;
-    out[x] = cuv_channel_mix_pixel(&mix, pixel);
+/* Widens 3-byte pixels to words, in whole vectors as far as the row has `readable` pixels. Their
+ * fourth weight is 0, so the top byte may hold anything. */
+static void widen(uint32_t *restrict words, const uint8_t *restrict pixels, int64_t count,
+                  int64_t readable) {
+  int64_t x = 0;
+  /* The last lane reads into two pixels more. */
+  for (; CUV_HAS_BYTE_SHUFFLE && x < count && x + VECTOR_PIXELS + 2 <= readable;
+       x += VECTOR_PIXELS) {
+    CuvLanes bytes = cuv_load_lanes(pixels + x * 3, 12);
+    *(CuvLanes *)(words + x) = CUV_WIDEN_RGB(bytes, 0);
+  }
+  for (; x < count - 1; x++)
+    memcpy(words + x, pixels + x * 3, 4);
+  for (; x < count; x++)
+    words[x] = pixels[x * 3] | pixels[x * 3 + 1] << 8 | pixels[x * 3 + 2] << 16;
+}
+
+static void mix_words(CuvChannelMix mix, uint8_t *restrict out, const uint32_t *restrict words,
+                      int count) {
+  for (int x = 0; x < count; x++)
+    out[x] = cuv_channel_mix_pixel(&mix, words[x]);
+}
+
+static void mix_row(const CuvChannelMix *mix, int64_t y) {
+  int64_t pixel_bytes = mix->in.pixel_bytes;
+  for (int64_t x = 0; x < mix->in.width; x += CHUNK_PIXELS) {
+    int count = MIN(CHUNK_PIXELS, mix->in.width - x);
+    const uint8_t *pixels = cuv_plane_row(&mix->in, y) + x * pixel_bytes;
+    /* The hardware stops fetching ahead at the end of each page. */
+    if (y + 1 < mix->in.height)
+      cuv_prefetch(pixels + mix->in.stride, count * pixel_bytes);
+    uint32_t widened[CHUNK_PIXELS];
+    if (pixel_bytes == 3)
+      widen(widened, pixels, count, mix->in.width - x);
+    mix_words(*mix, cuv_plane_row(&mix->out, y) + x,
+              pixel_bytes == 3 ? widened : (const uint32_t *)pixels, count);
   }
 }
 
 static void mix_band(void *data, int task, int lane) {
   const CuvChannelMix *mix = data;
   int64_t top = (int64_t)task * rows_per_task(mix);
-  for (int64_t y = top; y < MIN(top + rows_per_task(mix), mix->in.height); y++) {
-    if (mix->in.pixel_bytes == 4)
-      mix_row(*mix, y, 4);
-    else
-      mix_row(*mix, y, 3);
-  }
+  for (int64_t y = top; y < MIN(top + rows_per_task(mix), mix->in.height); y++)
+    mix_row(mix, y);
 }
 
 static gboolean mix_channel(CuvWorker *worker, const CuvChannelMix *mix, GError **error) {

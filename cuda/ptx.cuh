@@ -30,14 +30,14 @@ static __device__ __forceinline__ float cuv_exp2(float x) {
   return result;
 }
 
-/* Copies a word from global to shared memory, without waiting for it where the GPU can. */
-static __device__ __forceinline__ void cuv_start_word_copy(uint32_t *to, const uint32_t *from) {
+/* Copies an aligned word from global to shared memory, without waiting for it where the GPU can. */
+static __device__ __forceinline__ void cuv_start_word_copy(void *to, const void *from) {
 #if __CUDA_ARCH__ >= 800
   asm volatile(
       "cp.async.ca.shared.global [%0], [%1], 4;" ::"r"((uint32_t)__cvta_generic_to_shared(to)),
       "l"(from));
 #else
-  *to = __ldg(from);
+  *static_cast<uint32_t *>(to) = __ldg(static_cast<const uint32_t *>(from));
 #endif
 }
 

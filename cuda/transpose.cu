@@ -2,13 +2,12 @@
  *
  * A block copies a tile of the input to shared memory as it is, in aligned words. Each thread then
  * takes a column of the output's aligned words, works out once where that word's pieces lie in the
- * tile, and walks down the column by adding a constant. Words that a row only partly covers move a
- * piece at a time. Bound by memory. */
+ * tile, and walks down the column by adding a constant. Words that a row only partly covers are
+ * written a piece at a time. Bound by memory. */
 #include "cuda/kernel.cuh"
 #include "cuda/transpose.h"
-#include "ops/orientation.h"
 
-constexpr int WORD = 4;
+constexpr int WORD = CUV_TRANSPOSE_WORD;
 
 /* One side of a tile: `rows` rows of `bytes` bytes. */
 struct Window {
@@ -26,74 +25,86 @@ struct Window {
   }
 };
 
-CUV_DEVICE Window window_of(const CuvPlane &plane, CuvRect rect) {
-  CuvPlane part = cuv_plane_crop(&plane, rect);
-  return {part.data, part.stride, rect.width * plane.pixel_bytes, rect.height};
+CUV_DEVICE Window window_of(const CuvPlane &plane) {
+  return {plane.data, plane.stride, plane.width * plane.pixel_bytes, plane.height};
 }
 
-/* Calls visit(column, y, byte) with the first row of each of this thread's columns, and the place
- * of that word in its row, which is negative if the row starts inside it. */
+/* A thread's words in a window: `count` of them, from row `y`, `step` bytes apart. */
+struct Column {
+  int index, y, count;
+  int byte; /* The word's place in its row: negative if the row starts inside it. */
+  int row_bytes;
+  uint8_t *first;
+  int64_t step;
+
+  __device__ bool covers(int offset) const {
+    return (uint32_t)(byte + offset) < (uint32_t)row_bytes;
+  }
+
+  __device__ bool is_whole() const {
+    return byte >= 0 && byte + WORD <= row_bytes;
+  }
+};
+
 template <typename Visit>
-CUV_DEVICE void for_each_column(const Window &window, CuvTileWalk walk, Visit visit) {
-  for (uint32_t i = threadIdx.x; i < walk.columns * walk.row_step; i += CUV_TRANSPOSE_THREADS) {
-    int column = i % walk.columns, y = i / walk.columns;
-    int byte = column * WORD - window.lead(y);
-    if (y < window.rows && byte < window.bytes)
-      visit(column, y, byte);
+CUV_DEVICE void for_each_column(const Window &window, const CuvTileWalk &walk, Visit visit) {
+  int columns = walk.columns.value, row_step = walk.row_step.value;
+#pragma unroll 1
+  for (int i = threadIdx.x; i < columns * row_step; i += CUV_TRANSPOSE_THREADS) {
+    int y = cuv_quotient(i, walk.columns), index = i - y * columns;
+    int byte = index * WORD - window.lead(y);
+    int count = cuv_quotient(window.rows - y + row_step - 1, walk.row_step);
+    if (count > 0 && byte < window.bytes)
+      visit(Column{index, y, count, byte, window.bytes, window.row(y) + byte,
+                   row_step * window.stride});
   }
 }
 
-template <bool ASYNC>
-CUV_DEVICE void stage_tile(const CuvTiledMove &plan, const Window &in, uint32_t *tile) {
-  int step = plan.read.row_step;
-  for_each_column(in, plan.read, [&](int column, int y, int byte) {
-    const uint8_t *from = in.row(y) + byte;
-    if (byte >= 0 && byte + WORD <= in.bytes) {
-      if (ASYNC) {
+/* Only the plane's first and last words can reach outside it. */
+CUV_DEVICE bool is_readable(const CuvTiledMove &plan, const Column &column) {
+  const uint8_t *last = column.first + (column.count - 1) * column.step;
+  const uint8_t *low = column.step > 0 ? column.first : last;
+  const uint8_t *high = column.step > 0 ? last : column.first;
+  return low >= plan.in_begin && high + WORD <= plan.in_end;
+}
+
+CUV_DEVICE void stage_tile(const CuvTiledMove &plan, const Window &in, uint8_t *tile) {
+  for_each_column(in, plan.read, [&](const Column &column) {
+    const uint8_t *from = column.first;
+    auto to = [&](int i) {
+      int y = column.y + i * plan.read.row_step.value;
+      return tile + (cuv_staged_row_start(&plan, y) + column.index * WORD);
+    };
+    if (column.is_whole() || is_readable(plan, column)) {
 #pragma unroll 4
-        for (; y < in.rows; y += step, from += step * in.stride)
-          cuv_start_word_copy(&tile[cuv_staged_row_start(&plan, y) + column],
-                              reinterpret_cast<const uint32_t *>(from));
-      } else {
-        for (; y < in.rows; y += 8 * step) {
-          uint32_t w[8];
-#pragma unroll
-          for (int i = 0; i < 8; i++, from += step * in.stride)
-            if (y + i * step < in.rows)
-              w[i] = *reinterpret_cast<const uint32_t *>(from);
-#pragma unroll
-          for (int i = 0; i < 8; i++)
-            if (y + i * step < in.rows)
-              tile[cuv_staged_row_start(&plan, y + i * step) + column] = w[i];
-        }
-      }
+      for (int i = 0; i < column.count; i++, from += column.step)
+        cuv_start_word_copy(to(i), from);
       return;
     }
-#pragma unroll 4
-    for (; y < in.rows; y += step, from += step * in.stride) {
-      uint32_t word = 0;
-#pragma unroll
-      for (int i = 0; i < WORD; i++)
-        if ((uint32_t)(byte + i) < (uint32_t)in.bytes)
-          word |= (uint32_t)from[i] << 8 * i;
-      tile[cuv_staged_row_start(&plan, y) + column] = word;
+#pragma unroll 1
+    for (int i = 0; i < column.count; i++, from += column.step) {
+      if (from >= plan.in_begin && from + WORD <= plan.in_end)
+        cuv_start_word_copy(to(i), from);
+      else
+        for (int offset = 0; offset < WORD; offset++)
+          if (column.covers(offset))
+            to(i)[offset] = from[offset];
     }
   });
-  if (ASYNC)
-    cuv_finish_word_copies();
+  cuv_finish_word_copies();
 }
 
 /* Where the tile holds byte `byte` of the output's row `y`. */
-template <uint32_t PIXEL_BYTES>
+template <uint32_t PIXEL_BYTES, CuvMoveKind KIND>
 CUV_DEVICE int staged_at(const CuvTiledMove &plan, const Window &in, uint32_t byte, int y) {
   int within = byte % PIXEL_BYTES, along = byte - within, row = y;
-  if (plan.move.kind == CUV_MOVE_SWAP) {
+  if (KIND == CUV_MOVE_SWAP) {
     row = byte / PIXEL_BYTES;
     along = y * PIXEL_BYTES;
-  } else if (plan.move.kind == CUV_MOVE_REVERSE) {
+  } else if (KIND == CUV_MOVE_REVERSE) {
     along = in.bytes - PIXEL_BYTES - along;
   }
-  return cuv_staged_row_start(&plan, row) * WORD + in.lead(row) + along + within;
+  return cuv_staged_row_start(&plan, row) + in.lead(row) + along + within;
 }
 
 /* A Piece is the largest unit that divides both a pixel and a word. */
@@ -101,34 +112,43 @@ template <int PIXEL_BYTES, typename Piece>
 CUV_DEVICE void write_tile(const CuvTiledMove &plan, const Window &in, const Window &out,
                            const uint8_t *tile) {
   constexpr int SIZE = sizeof(Piece), PIECES = WORD / SIZE;
-  int step = plan.write.row_step;
-  int advance = step * (plan.move.kind == CUV_MOVE_SWAP ? PIXEL_BYTES : plan.pitch * WORD);
-  for_each_column(out, plan.write, [&](int, int y, int byte) {
-    int at[PIECES];
+  CuvMoveKind kind = plan.move.kind;
+  int advance = plan.write.row_step.value * (kind == CUV_MOVE_SWAP ? PIXEL_BYTES : plan.pitch);
+  for_each_column(out, plan.write, [&](const Column &column) {
+    const uint8_t *from[PIECES];
+    auto locate = [&](auto at) {
 #pragma unroll
-    for (int i = 0; i < PIECES; i++)
-      at[i] = staged_at<PIXEL_BYTES>(plan, in, byte + i * SIZE, y);
-    const uint8_t *from = tile;
-    auto piece = [&](int i) { return *reinterpret_cast<const Piece *>(from + at[i]); };
+      for (int k = 0; k < PIECES; k++)
+        from[k] = tile + at(plan, in, column.byte + k * SIZE, column.y);
+    };
+    if (kind == CUV_MOVE_SWAP)
+      locate(staged_at<PIXEL_BYTES, CUV_MOVE_SWAP>);
+    else if (kind == CUV_MOVE_REVERSE)
+      locate(staged_at<PIXEL_BYTES, CUV_MOVE_REVERSE>);
+    else
+      locate(staged_at<PIXEL_BYTES, CUV_MOVE_COPY>);
+    auto piece = [&](int i, int k) {
+      return *reinterpret_cast<const Piece *>(from[k] + i * advance);
+    };
 
-    uint8_t *to = out.row(y) + byte;
-    if (byte >= 0 && byte + WORD <= out.bytes) {
+    uint8_t *to = column.first;
+    if (column.is_whole()) {
 #pragma unroll 4
-      for (; y < out.rows; y += step, from += advance, to += step * out.stride) {
+      for (int i = 0; i < column.count; i++, to += column.step) {
         uint32_t word = 0;
 #pragma unroll
-        for (int i = 0; i < PIECES; i++)
-          word += (uint32_t)piece(i) << 8 * SIZE * i;
+        for (int k = 0; k < PIECES; k++)
+          word |= (uint32_t)piece(i, k) << 8 * SIZE * k;
         *reinterpret_cast<uint32_t *>(to) = word;
       }
       return;
     }
 #pragma unroll 1
-    for (; y < out.rows; y += step, from += advance, to += step * out.stride)
+    for (int i = 0; i < column.count; i++, to += column.step)
 #pragma unroll
-      for (int i = 0; i < PIECES; i++)
-        if ((uint32_t)(byte + i * SIZE) < (uint32_t)out.bytes)
-          reinterpret_cast<Piece *>(to)[i] = piece(i);
+      for (int k = 0; k < PIECES; k++)
+        if (column.covers(k * SIZE))
+          reinterpret_cast<Piece *>(to)[k] = piece(i, k);
   });
 }
 
@@ -140,24 +160,19 @@ CUV_DEVICE CuvRect output_rect(const CuvTiledMove &plan) {
           min(plan.tile_height, plan.move.out.height - y)};
 }
 
-CUV_DEVICE CuvRect source_of(const CuvMove &move, CuvRect rect) {
-  CuvOrientation own_inverse = {move.kind == CUV_MOVE_REVERSE, false, move.kind == CUV_MOVE_SWAP};
-  return cuv_orient_rect(own_inverse, rect, move.out.width, move.out.height);
-}
-
-template <bool ASYNC> CUV_DEVICE void body(const CuvTransposeParameters &parameters) {
+CUV_KERNEL(CUV_TRANSPOSE_THREADS)
+transpose_tiles(const __grid_constant__ CuvTransposeParameters parameters) {
   const CuvTiledMove *planes = parameters.planes;
-  const CuvTiledMove &plan =
+  const CuvTiledMove plan =
       planes[(blockIdx.x >= planes[1].first_block) + (blockIdx.x >= planes[2].first_block)];
-  CuvRect rect = output_rect(plan);
-  Window in = window_of(plan.move.in, source_of(plan.move, rect));
-  Window out = window_of(plan.move.out, rect);
+  CuvMove part = cuv_move_crop(&plan.move, output_rect(plan));
+  Window in = window_of(part.in), out = window_of(part.out);
+  uint8_t *tile = cuv_dynamic_shared<uint8_t>();
 
   cuv_let_next_kernel_start();
   cuv_wait_for_previous_kernel();
-  stage_tile<ASYNC>(plan, in, cuv_dynamic_shared<uint32_t>());
+  stage_tile(plan, in, tile);
   __syncthreads();
-  const uint8_t *tile = cuv_dynamic_shared<uint8_t>();
   switch (plan.move.in.pixel_bytes) {
   case 1:
     return write_tile<1, uint8_t>(plan, in, out, tile);
@@ -168,13 +183,4 @@ template <bool ASYNC> CUV_DEVICE void body(const CuvTransposeParameters &paramet
   default:
     return write_tile<4, uint32_t>(plan, in, out, tile);
   }
-}
-
-CUV_KERNEL(CUV_TRANSPOSE_THREADS)
-transpose_tiles(const __grid_constant__ CuvTransposeParameters parameters) {
-  body<false>(parameters);
-}
-CUV_KERNEL(CUV_TRANSPOSE_THREADS)
-transpose_async(const __grid_constant__ CuvTransposeParameters parameters) {
-  body<true>(parameters);
 }

@@ -76,6 +76,16 @@ static void test_random(CuvWorker *worker) {
   check_random_sizes(worker, 60, 2100, 1100);
 }
 
+/* Large enough for the CPU to stream, with rows that start anywhere in a cache line. */
+static void test_large(CuvWorker *worker) {
+  static const CuvFormat formats[] = {CUV_FORMAT_GRAY8, CUV_FORMAT_GRAY16_LE, CUV_FORMAT_RGB,
+                                      CUV_FORMAT_RGBA};
+  for (int round = 0; round < rounds(4 * ORIENTATIONS); round++)
+    check_random(worker, orientation_number(round * 3 % ORIENTATIONS),
+                 formats[round / ORIENTATIONS], random_between(513, 1100),
+                 random_between(513, 700));
+}
+
 static void test_thin(CuvWorker *worker) {
   check_random_sizes(worker, 200, 70000, 9);
   check_random_sizes(worker, 60, 9000, 70);
@@ -184,6 +194,7 @@ int main(int argc, char **argv) {
   add_worker_test("transpose/known-answers", test_known_answers);
   add_worker_test("transpose/every-format-and-orientation", test_every_format_and_orientation);
   add_worker_test("transpose/random", test_random);
+  add_worker_test("transpose/large", test_large);
   add_worker_test("transpose/thin", test_thin);
   add_worker_test("transpose/real-frames", test_real_frames);
   add_worker_test("transpose/tall", test_tall);

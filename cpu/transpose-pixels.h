@@ -1,0 +1,129 @@
+/* The loops that swap and reverse pixels. `size` is a constant: the bytes in a pixel. */
+#pragma once
+
+#include "cpu/shuffle.h"
+#include "ops/plane.h"
+
+#include <string.h>
+
+#define ZIP_SOURCE(i, size, half)                                                                  \
+  ((i) / 16 * 16 + (half)*8 + (i) % 16 / (2 * (size)) * (size) + (i) % (size) +                    \
+   (i) / (size) % 2 * CUV_VECTOR_BYTES)
+#define ZIP(a, b, size, half) __builtin_shufflevector(a, b, CUV_EACH_BYTE(ZIP_SOURCE, size, half))
+
+/* Alternates the pixels of `a` and `b`: those in the lower half of each lane, then the upper. */
+CUV_SPECIALISED void zip(CuvLanes a, CuvLanes b, CuvLanes *out, int64_t size) {
+  out[0] = size == 1 ? ZIP(a, b, 1, 0) : size == 2 ? ZIP(a, b, 2, 0) : ZIP(a, b, 4, 0);
+  out[1] = size == 1 ? ZIP(a, b, 1, 1) : size == 2 ? ZIP(a, b, 2, 1) : ZIP(a, b, 4, 1);
+}
+
+/* Each lane holds a square. Zipping its upper rows with its lower ones, log2(side) times over,
+ * transposes it. */
+CUV_SPECIALISED void swap_squares(CuvLanes *rows, int64_t size) {
+  const int64_t side = CUV_LANE_BYTES / size;
+#pragma GCC unroll 4
+  for (int round = 1; round < side; round *= 2) {
+    CuvLanes zipped[CUV_LANE_BYTES];
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < side / 2; i++)
+      zip(rows[i], rows[i + side / 2], &zipped[2 * i], size);
+#pragma GCC unroll 16
+    for (int i = 0; i < side; i++)
+      rows[i] = zipped[i];
+  }
+}
+
+/* A block is a lane wide in the input and a vector wide in the output. */
+CUV_SPECIALISED void swap_block(const uint8_t *in, int64_t in_stride, uint8_t *out,
+                                int64_t out_stride, int64_t size) {
+  const int64_t side = CUV_LANE_BYTES / size;
+  CuvLanes rows[CUV_LANE_BYTES];
+#pragma GCC unroll 16
+  for (int i = 0; i < side; i++)
+    rows[i] = cuv_load_lanes(in + i * in_stride, side * in_stride);
+  swap_squares(rows, size);
+#pragma GCC unroll 16
+  for (int i = 0; i < side; i++)
+    *(CuvLanes *)(out + i * out_stride) = rows[i];
+}
+
+#define NARROW_SOURCE(i, size) (((i) / (size)*4 + (i) % (size)) % CUV_VECTOR_BYTES)
+
+/* Three-byte pixels are turned as words. A block is eight of them wide in the input, so that two
+ * overlapping lanes hold them and nothing else. */
+CUV_SPECIALISED void swap_rgb_block(const uint8_t *in, int64_t in_stride, uint8_t *out,
+                                    int64_t out_stride) {
+#pragma GCC unroll 2
+  for (int64_t half = 0; half < 2; half++) {
+    CuvLanes rows[4];
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) {
+      CuvLanes bytes = cuv_load_lanes(in + i * in_stride + 8 * half, 4 * in_stride);
+      rows[i] = half ? CUV_WIDEN_RGB(bytes, 4) : CUV_WIDEN_RGB(bytes, 0);
+    }
+    swap_squares(rows, 4);
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) {
+      CuvLanes narrow = __builtin_shufflevector(rows[i], rows[i], CUV_EACH_BYTE(NARROW_SOURCE, 3));
+      memcpy(out + (4 * half + i) * out_stride, &narrow, sizeof narrow / 4 * 3);
+    }
+  }
+}
+
+CUV_SPECIALISED void move_pixels(uint8_t *to, int64_t to_step, const uint8_t *from,
+                                 int64_t from_step, int64_t count, int64_t size) {
+  int64_t i = 0;
+  if (size == 3 && to_step == 3 && count > 2) {
+    /* Between the ends, a fourth byte may be read, and is overwritten by the next pixel. */
+    memcpy(to, from, 3);
+#pragma GCC unroll 8
+    for (i = 1; i < count - 1; i++)
+      memcpy(to + i * 3, from + i * from_step, 4);
+  }
+#pragma GCC unroll 4
+  for (; i < count; i++)
+    memcpy(to + i * to_step, from + i * from_step, size);
+}
+
+CUV_SPECIALISED void swap_pixels(CuvPlane in, CuvPlane out, int64_t size) {
+  int64_t block_width = CUV_VECTOR_BYTES / (size == 3 ? 4 : size);
+  int64_t block_height = size == 3 ? 8 : CUV_LANE_BYTES / size;
+  if ((size != 3 || CUV_HAS_BYTE_SHUFFLE) && out.width >= block_width &&
+      out.height >= block_height) {
+    for (int64_t left = 0; left < out.width; left += block_width) {
+      for (int64_t top = 0; top < out.height; top += block_height) {
+        /* The last blocks overlap their neighbours. */
+        int64_t x = MIN(left, out.width - block_width), y = MIN(top, out.height - block_height);
+        const uint8_t *from = cuv_plane_row(&in, x) + y * size;
+        uint8_t *to = cuv_plane_row(&out, y) + x * size;
+        if (size == 3)
+          swap_rgb_block(from, in.stride, to, out.stride);
+        else
+          swap_block(from, in.stride, to, out.stride, size);
+      }
+    }
+  } else if (out.width >= MIN(out.height, CUV_LANE_BYTES)) {
+    for (int64_t y = 0; y < out.height; y++)
+      move_pixels(cuv_plane_row(&out, y), size, in.data + y * size, in.stride, out.width, size);
+  } else {
+    for (int64_t x = 0; x < out.width; x++)
+      move_pixels(out.data + x * size, out.stride, cuv_plane_row(&in, x), size, out.height, size);
+  }
+}
+
+CUV_SPECIALISED void reverse_pixels(uint8_t *restrict to, const uint8_t *restrict from,
+                                    int64_t count, int64_t size) {
+  int64_t x = 0;
+  if (size != 3) {
+    for (; x < count; x++)
+      memcpy(to + x * size, from + (count - 1 - x) * size, size);
+    return;
+  }
+  /* Five pixels fill a lane but for one byte, which the sixth must be there to supply. */
+  for (; CUV_HAS_BYTE_SHUFFLE && x + 6 <= count; x += 5) {
+    CuvLane five = *(const CuvLane *)(from + (count - x) * 3 - CUV_LANE_BYTES);
+    *(CuvLane *)(to + x * 3) =
+        __builtin_shufflevector(five, five, 13, 14, 15, 10, 11, 12, 7, 8, 9, 4, 5, 6, 1, 2, 3, 0);
+  }
+  move_pixels(to + x * 3, 3, from + (count - 1 - x) * 3, -3, count - x, 3);
+}
