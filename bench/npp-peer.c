@@ -13,7 +13,7 @@ static int attribute(int gpu, CUdevice_attribute which) {
 NppStreamContext bench_npp_context(const BenchCall *call) {
   static NppStreamContext context;
   if (context.nMultiProcessorCount == 0) {
-    int gpu = bench_gpu_open(NULL->ordinal);
+    int gpu = bench_gpu_open(NULL)->ordinal;
     context = (NppStreamContext){
         NULL,
         gpu,
