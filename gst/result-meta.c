@@ -53,7 +53,10 @@ static gboolean find_step(GQuark type, gpointer data, CuvAffine *step) {
     const GstVideoMetaTransformMatrix *move = data;
     const float(*m)[3] = move->matrix;
     GstVideoRectangle in = move->in_rectangle, out = move->out_rectangle;
-    *step = (CuvAffine){m[0][0], m[0][1], m[0][2] + out.x, m[1][0], m[1][1], m[1][2] + out.y};
+    /* videoflip mirrors about the last pixel's index, and not about the frame's edge. */
+    float x0 = m[0][2] + (m[0][0] + m[0][1] == -1 && m[0][2] == out.w - 1);
+    float y0 = m[1][2] + (m[1][0] + m[1][1] == -1 && m[1][2] == out.h - 1);
+    *step = (CuvAffine){m[0][0], m[0][1], x0 + out.x, m[1][0], m[1][1], y0 + out.y};
     step->x0 -= step->xx * in.x + step->xy * in.y;
     step->y0 -= step->yx * in.x + step->yy * in.y;
     return m[2][0] == 0 && m[2][1] == 0 && m[2][2] == 1;
