@@ -10,7 +10,7 @@ enum {
   WARMTH = 2000,
   BYTE_THRESHOLD = 128,
   DISCS = 200,
-  LAUNCHES = 6,
+  LAUNCHES = 7,
 };
 
 #define DISCS_4K "label/discs/4K"

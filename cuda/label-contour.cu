@@ -126,7 +126,7 @@ CUV_KERNEL(CUV_LABEL_THREADS) label_link_stops(LABEL_PLAN) {
   take_turn();
   visit_stretches(p, [&](Stretch stretch, CuvStop *stop) {
     if (stop) {
-      uint32_t id = piece_at(p, stretch.from.x, stretch.from.y);
+      uint32_t id = id_of_piece(p, piece_at(p, stretch.from.x, stretch.from.y));
       stretch.place = stop->place = place_in_list(p, follow_to_root(p, &id));
     }
     if (stretch.place != NOT_LISTED)

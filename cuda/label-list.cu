@@ -25,13 +25,21 @@ CUV_DEVICE CuvCandidate nobody() {
 }
 
 CUV_DEVICE bool is_better(const CuvCandidate &a, const CuvCandidate &b) {
-  return a.key > b.key || (a.key == b.key && a.root < b.root);
+  return a.key + (a.root < b.root) > b.key;
 }
 
-CUV_DEVICE CuvCandidate candidate_of(const CuvLabelPlan &p, uint32_t root) {
-  CuvPiece piece = *piece_with_id(p, root);
-  return {cuv_label_sort_key(p.job.sort_by, cuv_label_peak_sample(piece.peak), piece.area), root,
-          piece.link};
+CUV_DEVICE void keep_better(CuvCandidate *best, CuvCandidate other) {
+  if (is_better(other, *best))
+    *best = other;
+}
+
+CUV_DEVICE CuvCandidate make_candidate(const CuvLabelPlan &p, uint32_t id, const CuvPiece &root) {
+  return {cuv_label_sort_key(p.job.sort_by, cuv_label_peak_sample(root.peak), root.area), id,
+          root.link};
+}
+
+CUV_DEVICE CuvCandidate candidate_of(const CuvLabelPlan &p, uint32_t id) {
+  return make_candidate(p, id, CuvPiece(*piece_with_id(p, id)));
 }
 
 CUV_DEVICE CuvLabelTotals warp_totals(const CuvLabelTotals &totals) {
@@ -39,57 +47,55 @@ CUV_DEVICE CuvLabelTotals warp_totals(const CuvLabelTotals &totals) {
           warp_max_wide(totals.peak)};
 }
 
-/* Only the first warp gets the result. */
-CUV_DEVICE CuvLabelTotals block_totals(const CuvLabelTotals &totals) {
+CUV_DEVICE CuvLabelTotals combine(const CuvLabelTotals &a, const CuvLabelTotals &b) {
+  return {a.count + b.count, a.foreground + b.foreground, max(a.largest_area, b.largest_area),
+          max(a.peak, b.peak)};
+}
+
+CUV_DEVICE void store_band_totals(const CuvLabelPlan &p, CuvLabelTotals totals) {
   __shared__ CuvLabelTotals of_warps[WARPS];
-  CuvLabelTotals of_warp = warp_totals(totals);
+  totals = warp_totals(totals);
   if (lane_index() == 0)
-    of_warps[warp_index()] = of_warp;
+    of_warps[warp_index()] = totals;
   __syncthreads();
-  return warp_index() == 0 ? warp_totals(of_warps[lane_index()]) : totals;
-}
-
-/* `runs` has 32 bits for each of two words. */
-CUV_DEVICE uint32_t first_run_id(const CuvLabelPlan &p, uint32_t word, uint64_t runs) {
-  int bit = __ffsll(runs) - 1;
-  return run_id(p, word + bit / 32, bit % 32);
-}
-
-CUV_DEVICE uint64_t keep_counted(const CuvLabelPlan &p, uint32_t word, uint64_t runs,
-                                 CuvLabelTotals *totals) {
-  uint64_t counted = 0;
-  for (; runs; runs &= runs - 1) {
-    CuvPiece piece = *piece_with_id(p, first_run_id(p, word, runs));
-    if (cuv_label_is_counted(&p.job, piece.area)) {
-      counted |= runs & -runs;
-      *totals = {totals->count + 1, totals->foreground + piece.area,
-                 max(totals->largest_area, piece.area), max(totals->peak, (uint64_t)piece.peak)};
+  if (warp_index() == WARPS - 1) {
+    totals = warp_totals(of_warps[lane_index()]);
+    if (lane_index() == 0) {
+      p.state->band_totals[blockIdx.x] = totals;
+      p.state->bands.counts[blockIdx.x] = totals.count;
     }
   }
-  return counted;
 }
 
-/* Lists the band's counted roots in raster order, and gives each its rank. */
-CUV_DEVICE RootList number_roots(const CuvLabelPlan &p) {
-  uint32_t first = blockIdx.x * p.band_words, end = min(first + p.band_words, p.n_words);
-  RootList list = {p.ids + run_id(p, first, 0), p.spare + run_id(p, first, 0), 0};
-  CuvLabelTotals totals = {};
-  for (; first < end; first += 2 * THREADS) {
-    uint32_t word = first + 2 * threadIdx.x, added;
-    uint64_t runs = (word < end ? p.first_runs[word] : 0) |
-                    (uint64_t)(word + 1 < end ? p.first_runs[word + 1] : 0) << 32;
-    runs = keep_counted(p, word, runs, &totals);
-    uint32_t rank = list.length + block_sum_before<uint32_t>(__popcll(runs), &added);
-    for (; runs; runs &= runs - 1, rank++) {
-      uint32_t id = list.ids[rank] = first_run_id(p, word, runs);
-      piece_with_id(p, id)->link = rank;
-    }
-    list.length += added;
+/* Some of the runs in a thread's two words: 32 bits for each word. */
+struct RunSet {
+  uint32_t word;
+  uint64_t bits;
+
+  __device__ __forceinline__ uint32_t take(const CuvLabelPlan &p) {
+    int bit = __ffsll(bits) - 1;
+    bits &= bits - 1;
+    return run_id(p, word + bit / 32, bit % 32);
   }
-  totals = block_totals(totals);
-  if (threadIdx.x == 0)
-    p.state->bands[blockIdx.x].totals = totals;
-  return list;
+};
+
+/* Calls `visit(id, piece, bit)` for each run, in order, with several loads under way at once. */
+template <typename Visit>
+CUV_DEVICE void visit_pieces(const CuvLabelPlan &p, RunSet runs, Visit visit) {
+  constexpr int BATCH = 3;
+  while (runs.bits) {
+    RunSet batch = runs;
+    uint32_t ids[BATCH];
+    CuvPiece pieces[BATCH];
+#pragma unroll
+    for (int i = 0; i < BATCH; i++)
+      if (runs.bits)
+        pieces[i] = *piece_with_id(p, ids[i] = runs.take(p));
+#pragma unroll
+    for (int i = 0; i < BATCH; i++, batch.bits &= batch.bits - 1)
+      if (batch.bits)
+        visit(ids[i], pieces[i], batch.bits & -batch.bits);
+  }
 }
 
 /* The best of the lanes' candidates, or the worst. */
@@ -99,32 +105,81 @@ template <bool BEST> CUV_DEVICE CuvCandidate warp_pick(const CuvCandidate &own) 
   return {key, BEST ? warp_min(has_key ? own.root : ~0U) : warp_max(has_key ? own.root : 0U), 0};
 }
 
-/* A candidate that at least `wanted` are as good as: each warp vouches for its share of them. */
-CUV_DEVICE CuvCandidate find_bar(const CuvLabelPlan &p, const RootList &list, uint32_t wanted) {
-  __shared__ CuvCandidate bars[WARPS];
-  CuvCandidate best = nobody(), bar = nobody();
-  /* Neighbours go to different warps, as the best often lie together. */
-  for (uint32_t i = lane_index() * WARPS + warp_index(); i < list.length; i += THREADS) {
-    CuvCandidate candidate = candidate_of(p, list.ids[i]);
-    best = is_better(candidate, best) ? candidate : best;
-  }
-  for (uint32_t vouched = 0; vouched < wanted; vouched += WARPS) {
-    bar = warp_pick<true>(best);
-    best = best.root == bar.root ? nobody() : best;
-  }
-  if (lane_index() == 0)
-    bars[warp_index()] = bar;
+/* From each thread's best, a bar that at least `wanted` reach: some warps each vouch for a share of
+ * them. Fewer warps take longer and set a higher bar. Neighbours go to different warps, as the best
+ * often lie together. */
+CUV_DEVICE CuvCandidate find_bar(CuvCandidate best, uint32_t wanted) {
+  __shared__ CuvCandidate dealt[WARPS][WARP_SIZE + 1], bars[WARPS];
+  uint32_t judges = wanted <= CHUNK / 2 ? WARPS / 4 : WARPS;
+  dealt[warp_index()][lane_index()] = best;
   __syncthreads();
-  return warp_pick<false>(bars[lane_index()]);
+  if ((uint32_t)warp_index() < judges) {
+    CuvCandidate bar = best = nobody();
+    for (uint32_t i = warp_index(); i < WARP_SIZE; i += judges)
+      keep_better(&best, dealt[(lane_index() + i / judges * (WARP_SIZE / 4)) % WARPS][i]);
+    for (uint32_t vouched = 0; vouched < wanted; vouched += judges) {
+      bar = warp_pick<true>(best);
+      if (best.root == bar.root)
+        best = nobody();
+    }
+    if (lane_index() == 0)
+      bars[warp_index()] = bar;
+  }
+  __syncthreads();
+  return warp_pick<false>(CuvCandidate(bars[lane_index() % judges]));
 }
 
-/* Drops most of the roots that cannot be listed, and shuffles the others. */
+/* Gives each of the band's counted roots its rank, and returns those that might be listed. */
+CUV_DEVICE RootList number_roots(const CuvLabelPlan &p) {
+  __shared__ uint32_t n_kept;
+  uint32_t first = blockIdx.x * p.band_words, end = min(first + p.band_words, p.n_words);
+  uint32_t *kept = p.ids + run_id(p, first, 0), *spare = p.spare + run_id(p, first, 0);
+  CuvLabelTotals totals = {};
+  CuvCandidate best = nobody(), bar = nobody();
+  if (threadIdx.x == 0)
+    n_kept = 0;
+  for (uint32_t count = 0, added; first < end; first += 2 * THREADS, count += added) {
+    uint32_t word = first + 2 * threadIdx.x;
+    RunSet runs = {word, (word < end ? p.first_runs[word] : 0) |
+                             (uint64_t)(word + 1 < end ? p.first_runs[word + 1] : 0) << 32};
+    RunSet counted = {word, 0};
+    visit_pieces(p, runs, [&](uint32_t id, const CuvPiece &piece, uint64_t bit) {
+      if (!cuv_label_is_counted(&p.job, piece.area))
+        return;
+      counted.bits |= bit;
+      totals = combine(totals, {1, piece.area, piece.area, piece.peak});
+      keep_better(&best, make_candidate(p, id, piece));
+    });
+    uint32_t rank = count + block_sum_before<uint32_t>(__popcll(counted.bits), &added);
+    bool prunes = count + added > CHUNK / 2 && p.job.max_listed <= THREADS;
+    if (prunes)
+      bar = find_bar(best, p.job.max_listed);
+    if (prunes && !is_better(bar, best))
+      visit_pieces(p, counted, [&](uint32_t id, const CuvPiece &piece, uint64_t) {
+        if (!is_better(bar, make_candidate(p, id, piece)))
+          kept[atomicAdd(&n_kept, 1)] = id;
+      });
+    for (; counted.bits; rank++) {
+      uint32_t id = counted.take(p);
+      piece_with_id(p, id)->link = rank;
+      if (!prunes)
+        kept[atomicAdd(&n_kept, 1)] = id;
+    }
+  }
+  store_band_totals(p, totals);
+  return {kept, spare, n_kept};
+}
+
+/* Raises the bar again, as it stays low where a few threads have found most regions. */
 CUV_DEVICE RootList prune(const CuvLabelPlan &p, const RootList &list) {
   __shared__ uint32_t n_kept;
+  CuvCandidate best = nobody();
+  for (uint32_t i = threadIdx.x; i < list.length; i += THREADS)
+    keep_better(&best, candidate_of(p, list.ids[i]));
   __syncthreads();
   if (threadIdx.x == 0)
     n_kept = 0;
-  CuvCandidate bar = find_bar(p, list, p.job.max_listed);
+  CuvCandidate bar = find_bar(best, p.job.max_listed);
   for (uint32_t i = threadIdx.x; i < list.length; i += THREADS)
     if (!is_better(bar, candidate_of(p, list.ids[i])))
       list.spare[atomicAdd(&n_kept, 1)] = list.ids[i];
@@ -184,9 +239,14 @@ CUV_DEVICE CuvCandidate *candidates_of_band(const CuvLabelPlan &p, uint32_t band
 
 CUV_DEVICE void put_forward(const CuvLabelPlan &p, RootList list) {
   auto put = [&](uint32_t place, const CuvCandidate &candidate) {
-    if (place < p.band_candidates)
-      candidates_of_band(p, blockIdx.x)[place] = candidate;
+    if (place >= p.band_candidates)
+      return;
+    candidates_of_band(p, blockIdx.x)[place] = candidate;
+    if (place < CUV_LABEL_LEADERS)
+      p.state->bands.leaders[place][blockIdx.x] = candidate;
   };
+  if (threadIdx.x >= min(list.length, p.band_candidates) && threadIdx.x < CUV_LABEL_LEADERS)
+    p.state->bands.leaders[threadIdx.x][blockIdx.x] = nobody();
   if (list.length <= CHUNK)
     return sort_chunk(p, list.ids, list.length, put);
   for (uint32_t first = 0; first < list.length; first += CHUNK)
@@ -199,71 +259,94 @@ CUV_DEVICE void put_forward(const CuvLabelPlan &p, RootList list) {
     put(i, candidate_of(p, list.ids[i]));
 }
 
-CUV_KERNEL(THREADS) label_number(LABEL_PLAN) {
+CUV_KERNEL(THREADS, 1) label_number(LABEL_PLAN) {
   take_turn();
   RootList list = number_roots(p);
-  for (uint32_t before = ~0U;
-       p.job.max_listed <= THREADS && list.length > CHUNK && list.length < before - before / 4;) {
-    before = list.length;
+  if (list.length > CHUNK && p.job.max_listed <= THREADS)
     list = prune(p, list);
-  }
   put_forward(p, list);
 }
 
-/* Returns the label of the band's first region. The first block also adds up the frame's totals. */
-CUV_DEVICE uint32_t add_up_bands(const CuvLabelPlan &p) {
-  __shared__ uint32_t first_label;
-  uint32_t n_added = blockIdx.x == 0 ? p.n_bands : blockIdx.x;
-  CuvLabelTotals totals =
-      block_totals(threadIdx.x < n_added ? p.state->bands[threadIdx.x].totals : CuvLabelTotals{});
-  if (threadIdx.x == 0) {
-    first_label = p.state->bands[blockIdx.x].first_label = blockIdx.x == 0 ? 1 : totals.count + 1;
-    if (blockIdx.x == 0) {
-      *p.host_totals = p.state->totals = totals;
-      p.state->n_merged = 0;
-    }
+CUV_DEVICE void load_leaders(const CuvLabelPlan &p, CuvLeaders *bands) {
+  for (uint32_t band = threadIdx.x; band < p.n_bands; band += blockDim.x) {
+    bands->counts[band] = p.state->bands.counts[band];
+#pragma unroll
+    for (uint32_t i = 0; i < CUV_LABEL_LEADERS; i++)
+      bands->leaders[i][band] = p.state->bands.leaders[i][band];
   }
   __syncthreads();
-  return first_label;
 }
 
-CUV_DEVICE uint32_t count_candidates(const CuvLabelPlan &p, uint32_t band) {
-  return min(p.state->bands[band].totals.count, p.band_candidates);
+/* A warp counts the better candidates, exactly if there are fewer than are listed. */
+CUV_DEVICE uint32_t find_place(const CuvLabelPlan &p, const CuvLeaders &bands,
+                               const CuvCandidate &candidate) {
+  constexpr uint32_t DEPTH = CUV_LABEL_LEADERS;
+  uint32_t better = 0;
+  for (uint32_t band = lane_index(); band < p.n_bands; band += WARP_SIZE)
+#pragma unroll
+    for (uint32_t i = 0; i < DEPTH; i++)
+      better += is_better(CuvCandidate(bands.leaders[i][band]), candidate);
+  if (warp_sum(better) >= p.job.max_listed)
+    return p.job.max_listed;
+  for (uint32_t band = lane_index(); band < p.n_bands; band += WARP_SIZE)
+    if (is_better(bands.leaders[DEPTH - 1][band], candidate))
+      better += count_better(candidate, min(bands.counts[band], p.band_candidates) - DEPTH,
+                             [&](uint32_t at) { return candidates_of_band(p, band)[DEPTH + at]; });
+  return warp_sum(better);
 }
 
-/* In each round, a thread compares one of this band's candidates with one band. */
-CUV_KERNEL(THREADS) label_place(LABEL_PLAN) {
-  __shared__ uint32_t places[THREADS];
-  uint32_t per_round = THREADS / p.n_bands, own = threadIdx.x / p.n_bands;
-  uint32_t band = threadIdx.x % p.n_bands;
-  places[threadIdx.x] = 0;
+CUV_DEVICE uint32_t first_label_of_band(const CuvLeaders &bands) {
+  uint32_t before = 0;
+  for (uint32_t band = lane_index(); band < blockIdx.x; band += WARP_SIZE)
+    before += bands.counts[band];
+  return warp_sum(before) + 1;
+}
+
+/* By one warp. */
+CUV_DEVICE void store_frame_totals(const CuvLabelPlan &p) {
+  CuvLabelTotals totals = {};
+#pragma unroll 4
+  for (uint32_t i = 0; i < CUV_LABEL_MAX_BANDS; i += WARP_SIZE)
+    if (i + lane_index() < p.n_bands)
+      totals = combine(totals, p.state->band_totals[i + lane_index()]);
+  totals = warp_totals(totals);
+  if (lane_index() == 0) {
+    p.state->totals = totals;
+    p.state->n_merged = 0;
+    if (p.flag.word)
+      *p.host_totals = totals;
+  }
+}
+
+CUV_KERNEL(CUV_LABEL_THREADS) label_place(LABEL_PLAN) {
+  uint32_t warps = blockDim.x / WARP_SIZE;
+  __shared__ CuvLeaders bands;
+  const CuvCandidate *own = candidates_of_band(p, blockIdx.x);
   take_turn();
-  uint32_t length = count_candidates(p, blockIdx.x), band_length = count_candidates(p, band);
-  const CuvCandidate *rivals = candidates_of_band(p, band);
-  CuvCandidate best_rival = rivals[0];
-  uint32_t first_label = add_up_bands(p);
-  if (blockIdx.x == 0 && p.flag.word)
-    raise_flag(p.flag);
-
-  for (uint32_t first = 0; first < length; first += per_round) {
-    bool takes_part = own < per_round && first + own < length, is_cut = false;
-    CuvCandidate candidate = takes_part ? candidates_of_band(p, blockIdx.x)[first + own] : nobody();
-    if (takes_part && band_length > 0 && is_better(best_rival, candidate))
-      atomicAdd(&places[own], band == blockIdx.x
-                                  ? first + own
-                                  : 1 + count_better(candidate, band_length - 1,
-                                                     [&](uint32_t at) { return rivals[1 + at]; }));
-    __syncthreads();
-    if (takes_part && band == 0) {
-      uint32_t place = places[own];
-      places[own] = 0;
-      is_cut = place >= p.job.max_listed;
-      if (!is_cut) {
-        p.listed[place] = {candidate.root, first_label + candidate.rank};
-        piece_with_id(p, candidate.root)->link = CUV_LABEL_LISTED | place;
-      }
-    }
-    if (__syncthreads_or(is_cut))
+  if (blockIdx.x == p.n_bands) {
+    if (warp_index() == 0)
+      store_frame_totals(p);
+    if (p.flag.word)
+      raise_flag(p.flag);
+    return;
+  }
+  CuvCandidate candidate = own[min((uint32_t)warp_index(), p.band_candidates - 1)];
+  load_leaders(p, &bands);
+  uint32_t length = min(bands.counts[blockIdx.x], p.band_candidates);
+  if (warp_index() > 0 && (uint32_t)warp_index() >= length)
+    return;
+  uint32_t first_label = first_label_of_band(bands);
+  if (threadIdx.x == 0)
+    p.state->first_labels[blockIdx.x] = first_label;
+  for (uint32_t i = warp_index(); i < length; i += warps) {
+    if (i >= warps)
+      candidate = own[i];
+    uint32_t place = find_place(p, bands, candidate);
+    if (place >= p.job.max_listed)
       return;
+    if (lane_index() == 0) {
+      p.listed[place] = {candidate.root, first_label + candidate.rank};
+      piece_with_id(p, candidate.root)->link = CUV_LABEL_LISTED | place;
+    }
   }
 }

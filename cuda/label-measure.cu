@@ -1,6 +1,6 @@
 /* Measures the listed regions. A block takes a tile again, and leaves at once if none of them is
  * there. Sums are added up in the warp, then in shared memory, and only then in device memory, so a
- * large region costs two atomic instructions for each tile. The last block writes to the host.
+ * large region costs two atomic instructions for each tile.
  *
  * Bound by latency for a few small regions, and by reading the samples again for a large one. */
 #include "cuda/block.cuh"
@@ -45,24 +45,30 @@ struct LaneTally {
 /* Over some of a word's pixels, with x counted from the word's start. */
 struct WordSums {
   uint32_t pixels, samples, not_min, x, xx, weighted_x;
+
+  __device__ __forceinline__ WordSums only_if(bool wanted) const {
+    uint32_t all = wanted ? ~0U : 0;
+    return {pixels & all, samples & all, not_min & all, x & all, xx & all, weighted_x & all};
+  }
 };
 
+/* Four pixels at a time, as dot products with a byte for each. */
 CUV_DEVICE WordSums sum_pixels(const WordSamples &samples, uint32_t pixels) {
   WordSums sums = {pixels, 0, 0, 0, 0, 0};
   uint32_t least = ~0U;
 #pragma unroll
-  for (int i = 0; i < WORD_PIXELS; i++) {
-    if (pixels >> i & 1) {
-      sums.samples += samples[i];
-      least = min(least, samples[i]);
-      sums.xx += i * i;
-      sums.weighted_x += i * samples[i];
-    }
+  for (int i = 0; i < WORD_PIXELS; i += 4) {
+    uint32_t low = samples.pairs[i / 2], high = samples.pairs[i / 2 + 1];
+    uint32_t ones = spread_to_bytes(pixels >> i), all = ones * 255;
+    uint32_t positions = 0x03020100 + i * 0x01010101, xs = positions & all;
+    sums.samples = __dp2a_hi(high, ones, __dp2a_lo(low, ones, sums.samples));
+    sums.weighted_x = __dp2a_hi(high, xs, __dp2a_lo(low, xs, sums.weighted_x));
+    sums.x = __dp4a(positions, ones, sums.x);
+    sums.xx = __dp4a(xs, xs, sums.xx);
+    least = __vminu2(
+        least, __vminu2(low | ~__byte_perm(all, 0, 0x1100), high | ~__byte_perm(all, 0, 0x3322)));
   }
-  sums.not_min = ~least;
-  sums.x = __popc(pixels & 0xaaaaaaaa) + 2 * __popc(pixels & 0xcccccccc) +
-           4 * __popc(pixels & 0xf0f0f0f0) + 8 * __popc(pixels & 0xff00ff00) +
-           16 * __popc(pixels & 0xffff0000);
+  sums.not_min = ~min(least >> 16, least & 0xffff);
   return sums;
 }
 
@@ -112,42 +118,48 @@ CUV_DEVICE void deposit(const CuvLabelPlan &p, TallyCache *cache, uint32_t place
     tally.add_to(&p.tallies[place]);
 }
 
-/* Of the runs in `left`, takes out those of the first listed region, and any that are not listed.
- * Returns the region's pixels. `places` has an entry for each of the word's runs. */
-CUV_DEVICE uint32_t take_region(const CuvJoins &joins, const uint32_t *places, uint32_t *left,
-                                uint32_t *place) {
-  uint32_t ends = run_ends(joins), pixels = 0;
-  *place = NOT_LISTED;
-  for (uint32_t rest = *left ? joins.set : 0; rest; places++) {
-    uint32_t run = take_run(&rest, ends) & *left;
-    if (run && *place == NOT_LISTED)
-      *place = *places;
-    pixels |= *places == *place && *place != NOT_LISTED ? run : 0;
-    *left &= *places == *place || *places == NOT_LISTED ? ~run : ~0U;
-  }
-  return pixels;
+/* A word's pixels in one listed region, and whether it has any in regions later in the list. */
+struct Share {
+  uint32_t place, pixels;
+  bool has_more;
+};
+
+/* For the first region from `first_place` on. */
+CUV_DEVICE Share find_share(const CuvLabelPlan &p, const Tile &tile, const Word &word,
+                            const CuvJoins &joins, const uint32_t *places, uint32_t first_place) {
+  uint32_t least = NOT_LISTED, pixels = 0, listed = 0;
+  visit_runs(p, tile, word, joins, [&](uint32_t run, uint32_t number) {
+    uint32_t place = places[number];
+    if (place - first_place < NOT_LISTED - first_place) {
+      listed |= run;
+      pixels = place < least ? run : place == least ? pixels | run : pixels;
+      least = min(least, place);
+    }
+  });
+  return {least, pixels, listed != pixels};
 }
 
 template <bool EXTRAS>
 CUV_DEVICE void measure_word(const CuvLabelPlan &p, const Tile &tile, const Word &word,
-                             const CuvJoins &joins, const uint32_t *places, TallyCache *cache) {
-  uint32_t left = joins.set, place, pixels = take_region(joins, places, &left, &place);
-  WordSamples samples = {};
-  if (pixels)
-    samples = load_samples(p.job.samples, word.column, word.y);
-  while (__any_sync(ALL_LANES, pixels)) {
-    WordSums sums = sum_pixels(samples, pixels);
-    for (uint32_t turn; (turn = warp_min(place)) != NOT_LISTED;) {
-      WordSums share = place == turn ? sums : WordSums{};
-      LaneTally tally = tally_basics(tile, word, share);
+                             const CuvJoins &joins, const WordSamples &samples,
+                             const uint32_t *places, TallyCache *cache) {
+  Share share = {NOT_LISTED, 0, true};
+  while (__any_sync(ALL_LANES, share.has_more)) {
+    share = share.has_more ? find_share(p, tile, word, joins, places, share.place + 1)
+                           : Share{NOT_LISTED, 0, false};
+    if (!__any_sync(ALL_LANES, share.pixels))
+      return;
+    WordSums sums = sum_pixels(samples, share.pixels);
+    for (uint32_t place = share.place, turn; (turn = warp_min(place)) != NOT_LISTED;) {
+      WordSums given = sums.only_if(place == turn);
+      LaneTally tally = tally_basics(tile, word, given);
       if (EXTRAS)
-        tally_topology(joins, share.pixels, &tally);
+        tally_topology(joins, given.pixels, &tally);
       if (EXTRAS && p.job.shape)
-        tally_moments(word, share, &tally);
+        tally_moments(word, given, &tally);
       deposit(p, cache, turn, tally);
       place = place == turn ? NOT_LISTED : place;
     }
-    pixels = take_region(joins, places, &left, &place);
   }
 }
 
@@ -169,9 +181,35 @@ CUV_DEVICE void flush_cache(const CuvLabelPlan &p, const TallyCache &cache) {
   }
 }
 
-CUV_DEVICE CuvRegionSums region_sums(const CuvLabelPlan &p, uint32_t place) {
-  const CuvTally &tally = p.tallies[place];
-  CuvListed listed = p.listed[place];
+template <bool EXTRAS> CUV_DEVICE void measure(const CuvLabelPlan &p) {
+  __shared__ TallyCache cache;
+  uint32_t *places = cuv_dynamic_shared<uint32_t>();
+  Tile tile = tile_number(p, blockIdx.x);
+  Word word = word_of_tile(p, tile, threadIdx.x);
+  clear_cache(&cache);
+  take_turn();
+  CuvJoins joins = joins_at(p, word.column, word.y);
+  if (!look_up_pieces(p, word, NOT_LISTED, places,
+                      [&](uint32_t, const CuvPiece &root) { return place_in_list(p, root); }))
+    return;
+  WordSamples samples = {};
+  if (joins.set)
+    samples = load_samples(p.job.samples, word.column, word.y);
+  measure_word<EXTRAS>(p, tile, word, joins, samples, places, &cache);
+  flush_cache(p, cache);
+}
+
+CUV_KERNEL(CUV_LABEL_THREADS, 4) label_measure(LABEL_PLAN) {
+  measure<false>(p);
+}
+
+/* With the sums for shapes and holes. */
+CUV_KERNEL(CUV_LABEL_THREADS) label_measure_extras(LABEL_PLAN) {
+  measure<true>(p);
+}
+
+CUV_DEVICE CuvRegionSums region_sums(const CuvLabelPlan &p, const CuvListed &listed,
+                                     const CuvTally &tally) {
   CuvPiece root = *piece_with_id(p, listed.root);
   uint64_t runs_and_links = tally.sums[CUV_SUM_RUNS_AND_LINKS];
   return {listed.label,
@@ -194,55 +232,36 @@ CUV_DEVICE CuvShapeSums shape_sums(const CuvTally &tally) {
           wide(CUV_SUM_WEIGHTED_Y_LOW), tally.sums[CUV_SUM_XY], tally.sums[CUV_SUM_PERIMETER]};
 }
 
-/* Thread i makes record i. They pass through shared memory, to cross the bus in whole lines. */
-template <typename Record, typename Make>
-CUV_DEVICE void send_records(Record *to, uint32_t length, Make make) {
-  if (threadIdx.x < length)
-    cuv_dynamic_shared<Record>()[threadIdx.x] = make();
-  __syncthreads();
+/* Records pass through shared memory, to cross the bus in whole lines. */
+template <typename Record>
+CUV_DEVICE void send_records(Record *to, const Record *from, uint32_t length) {
   for (uint32_t i = threadIdx.x; i < length * sizeof(Record) / sizeof(uint64_t); i += blockDim.x)
-    reinterpret_cast<uint64_t *>(to)[i] = cuv_dynamic_shared<uint64_t>()[i];
-  __syncthreads();
+    reinterpret_cast<uint64_t *>(to)[i] = reinterpret_cast<const uint64_t *>(from)[i];
 }
 
-template <bool EXTRAS> CUV_DEVICE void send_list(const CuvLabelPlan &p, uint32_t n_listed) {
-  for (uint32_t first = 0; first < n_listed; first += blockDim.x) {
-    uint32_t length = min(n_listed - first, blockDim.x), place = first + threadIdx.x;
-    send_records(p.host_regions + first, length, [&] { return region_sums(p, place); });
-    if (EXTRAS && p.job.shape)
-      send_records(p.host_shapes + first, length, [&] { return shape_sums(p.tallies[place]); });
-    if (place < n_listed)
-      p.tallies[place] = {};
-  }
-  if (p.flag.word)
-    raise_flag(p.flag);
-}
-
-template <bool EXTRAS> CUV_DEVICE void measure(const CuvLabelPlan &p) {
-  __shared__ TallyCache cache;
-  uint32_t *places = cuv_dynamic_shared<uint32_t>();
-  Tile tile = tile_number(p, blockIdx.x);
-  Word word = word_of_tile(p, tile, threadIdx.x);
-  clear_cache(&cache);
+/* A thread for each listed region, which also clears its tally. */
+CUV_KERNEL(CUV_LABEL_THREADS) label_send_regions(LABEL_PLAN) {
+  __shared__ CuvRegionSums regions[CUV_LABEL_THREADS];
+  __shared__ CuvShapeSums shapes[CUV_LABEL_THREADS];
+  uint32_t first = blockIdx.x * blockDim.x, place = first + threadIdx.x;
   take_turn();
-
-  uint32_t n_listed = count_listed(p);
-  CuvJoins joins = joins_at(p, word.column, word.y);
-  if (look_up_runs(p, tile, word, run_starts(joins), NOT_LISTED, places,
-                   [&](uint32_t, const CuvPiece &root) { return place_in_list(p, root); })) {
-    measure_word<EXTRAS>(p, tile, word, joins,
-                         places + word.thread * cuv_label_numbers_per_word(&p), &cache);
-    flush_cache(p, cache);
+  /* These loads do not wait for the count. */
+  CuvListed listed = p.listed[min(place, p.most_listed - 1)];
+  CuvTally tally = p.tallies[min(place, p.most_listed - 1)];
+  uint32_t length = min(max(count_listed(p), first) - first, blockDim.x);
+  if (place == 0)
+    *p.host_totals = p.state->totals;
+  if (threadIdx.x < length) {
+    regions[threadIdx.x] = region_sums(p, listed, tally);
+    if (p.job.shape)
+      shapes[threadIdx.x] = shape_sums(tally);
   }
-  if (is_last_block(&p.state->blocks_done))
-    send_list<EXTRAS>(p, n_listed);
-}
-
-CUV_KERNEL(CUV_LABEL_THREADS, 4) label_measure(LABEL_PLAN) {
-  measure<false>(p);
-}
-
-/* With the sums for shapes and holes. */
-CUV_KERNEL(CUV_LABEL_THREADS) label_measure_extras(LABEL_PLAN) {
-  measure<true>(p);
+  __syncthreads();
+  send_records(p.host_regions + first, regions, length);
+  if (p.job.shape)
+    send_records(p.host_shapes + first, shapes, length);
+  if (p.flag.word && (gridDim.x == 1 || is_last_block(&p.state->blocks_done)))
+    raise_flag(p.flag);
+  if (threadIdx.x < length)
+    p.tallies[place] = {};
 }

@@ -1,13 +1,15 @@
 /* Paints the outputs from the bit mask. A block looks up each of its tile's runs once, and each
- * warp then writes its words with 4 bytes for each lane. Bound by the writes. */
+ * warp then writes its words with 4 pixels for each lane. Bound by the writes. */
 #include "cuda/label-pieces.cuh"
+
+constexpr int LANES = WORD_PIXELS / 4; /* That paint one word. */
 
 CUV_DEVICE uint32_t label_of(const CuvLabelPlan &p, uint32_t id, const CuvPiece &root) {
   if (!cuv_label_is_counted(&p.job, root.area))
     return 0;
   if (root.link & CUV_LABEL_LISTED)
     return p.listed[place_in_list(p, root)].label;
-  return p.state->bands[word_of_id(p, id) / p.band_words].first_label + root.link;
+  return p.state->first_labels[word_of_id(p, id) / p.band_words] + root.link;
 }
 
 CUV_DEVICE uint32_t pixel_of_label(const CuvLabelPlan &p, uint32_t label) {
@@ -18,29 +20,70 @@ CUV_DEVICE uint8_t *output_at(const CuvLabelPlan &p, uint32_t x, uint32_t y, int
   return cuv_plane_row(&p.job.out, p.job.origin_y + y) + (size_t)(p.job.origin_x + x) * pixel_bytes;
 }
 
-/* Four bytes for each pixel. */
+/* What the lanes that paint a word need of it. */
+struct PaintedWord {
+  uint32_t *at;
+  uint32_t set, starts;
+  int width;
+};
+
+CUV_DEVICE void store_words(uint32_t *at, const uint32_t (&pixels)[4], int room) {
+  if (room >= 4 && (uintptr_t)at % 16 == 0) {
+    *reinterpret_cast<uint4 *>(at) = make_uint4(pixels[0], pixels[1], pixels[2], pixels[3]);
+    return;
+  }
+#pragma unroll
+  for (int i = 0; i < 4; i++)
+    if (i < room)
+      at[i] = pixels[i];
+}
+
+/* Gives each run its pixel in `values`, and returns the pixels that have one. */
+CUV_DEVICE uint32_t colour_runs(const CuvLabelPlan &p, const Tile &tile, const Word &word,
+                                const CuvJoins &joins, uint32_t *values) {
+  auto pixel_of = [&](uint32_t id, const CuvPiece &root) {
+    return pixel_of_label(p, label_of(p, id, root));
+  };
+  if (!look_up_pieces(p, word, pixel_of_label(p, 0), values, pixel_of))
+    return 0;
+  uint32_t own = word.thread * p.numbers_per_word;
+  visit_runs(p, tile, word, joins, [&](uint32_t, uint32_t number) {
+    if (own != number)
+      values[own] = values[number];
+    own++;
+  });
+  return joins.set;
+}
+
+/* Four pixels from `bit` on. `values` has one for each of the word's runs. */
+CUV_DEVICE void paint_four(PaintedWord word, int bit, const uint32_t *values, uint32_t background) {
+  uint32_t started = __popc(word.starts & ((1U << bit) - 1)), pixels[4];
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    started += word.starts >> bit >> i & 1;
+    pixels[i] = word.set >> bit >> i & 1 ? values[started - 1] : background;
+  }
+  store_words(word.at + bit, pixels, word.width - bit);
+}
+
+/* Four bytes for each pixel: labels, or their colours. */
 CUV_KERNEL(CUV_LABEL_THREADS) label_paint_labels(LABEL_PLAN) {
-  __shared__ uint2 words[CUV_LABEL_THREADS];
-  uint32_t *values = cuv_dynamic_shared<uint32_t>(), background = pixel_of_label(p, 0);
+  __shared__ PaintedWord words[CUV_LABEL_THREADS];
+  uint32_t *values = cuv_dynamic_shared<uint32_t>();
   Tile tile = tile_number(p, blockIdx.x);
   Word word = word_of_tile(p, tile, threadIdx.x);
   take_turn();
   CuvJoins joins = joins_at(p, word.column, word.y);
-  bool any = look_up_runs(
-      p, tile, word, run_starts(joins), background, values,
-      [&](uint32_t id, const CuvPiece &root) { return pixel_of_label(p, label_of(p, id, root)); });
-  words[word.thread] = make_uint2(any ? joins.set : 0, run_starts(joins));
+  uint32_t x = word.column * WORD_PIXELS;
+  words[word.thread] = {reinterpret_cast<uint32_t *>(output_at(p, x, word.y, 4)),
+                        colour_runs(p, tile, word, joins, values), run_starts(joins),
+                        word.in_frame ? p.job.samples.width - (int)x : 0};
   __syncwarp();
-#pragma unroll 8
-  for (uint32_t i = 0; i < WARP_SIZE; i++) {
-    Word at = word_of_tile(p, tile, warp_index() * WARP_SIZE + i);
-    uint2 bits = words[at.thread];
-    uint32_t x = at.column * WORD_PIXELS + lane_index(), value = background;
-    if (bits.x >> lane_index() & 1)
-      value =
-          values[at.thread * cuv_label_numbers_per_word(&p) + run_holding(bits.y, lane_index())];
-    if (at.in_frame && x < (uint32_t)p.job.samples.width)
-      *reinterpret_cast<uint32_t *>(output_at(p, x, at.y, 4)) = value;
+#pragma unroll 4
+  for (int i = lane_index() / LANES; i < WARP_SIZE; i += WARP_SIZE / LANES) {
+    uint32_t owner = warp_index() * WARP_SIZE + i;
+    paint_four(words[owner], lane_index() % LANES * 4, values + owner * p.numbers_per_word,
+               pixel_of_label(p, 0));
   }
 }
 
@@ -49,20 +92,17 @@ CUV_DEVICE uint32_t counted_pixels(const CuvLabelPlan &p, const Tile &tile, cons
     return mask_at(p, word.column, word.y);
   uint32_t *values = cuv_dynamic_shared<uint32_t>(), pixels = 0;
   CuvJoins joins = joins_at(p, word.column, word.y);
-  if (!look_up_runs(p, tile, word, run_starts(joins), 0, values,
-                    [&](uint32_t, const CuvPiece &root) {
-                      return cuv_label_is_counted(&p.job, root.area) ? ~0U : 0;
-                    }))
-    return 0;
-  const uint32_t *value = values + word.thread * cuv_label_numbers_per_word(&p);
-  for (uint32_t left = joins.set; left; value++)
-    pixels |= take_run(&left, run_ends(joins)) & *value;
+  if (look_up_pieces(p, word, 0, values, [&](uint32_t, const CuvPiece &root) {
+        return cuv_label_is_counted(&p.job, root.area) ? ~0U : 0;
+      }))
+    visit_runs(p, tile, word, joins,
+               [&](uint32_t run, uint32_t number) { pixels |= run & values[number]; });
   return pixels;
 }
 
 /* Up to four pixels, from the low bits. */
 CUV_DEVICE void store_bytes(uint8_t *at, uint32_t bits, uint32_t room) {
-  uint32_t bytes = ((bits & 15) * 0x00204081 & 0x01010101) * 255;
+  uint32_t bytes = spread_to_bytes(bits) * 255;
   if (room >= 4 && (uintptr_t)at % 4 == 0)
     *reinterpret_cast<uint32_t *>(at) = bytes;
   else
@@ -72,7 +112,6 @@ CUV_DEVICE void store_bytes(uint8_t *at, uint32_t bits, uint32_t room) {
 
 /* One byte for each pixel: the mask, or its contours. */
 CUV_KERNEL(CUV_LABEL_THREADS) label_paint_mask(LABEL_PLAN) {
-  constexpr int LANES = WORD_PIXELS / 4;
   Tile tile = tile_number(p, blockIdx.x);
   Word word = word_of_tile(p, tile, threadIdx.x);
   take_turn();

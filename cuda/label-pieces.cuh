@@ -56,14 +56,25 @@ CUV_DEVICE uint16_t *run_piece(const CuvLabelPlan &p, const Tile &tile, uint32_t
   return p.run_pieces + ((((size_t)tile.index << p.slot_shift) + run) << p.tile_shift) + thread;
 }
 
-/* The id of a foreground pixel's piece. */
-CUV_DEVICE uint32_t piece_at(const CuvLabelPlan &p, uint32_t x, uint32_t y) {
+/* A piece, by its number within a tile. */
+struct TilePiece {
+  Tile tile;
+  uint32_t number;
+};
+
+/* Of a foreground pixel. */
+CUV_DEVICE TilePiece piece_at(const CuvLabelPlan &p, uint32_t x, uint32_t y) {
   uint32_t column = x / WORD_PIXELS, across = column >> p.column_shift, down = y >> row_shift(p);
   Tile tile = {down * p.tiles_across + across, across << p.column_shift, down << row_shift(p)};
   uint32_t thread = (y - tile.y) << p.column_shift | (column - tile.column);
   uint32_t run = run_holding(run_starts(joins_at(p, column, y)), x % WORD_PIXELS);
-  uint32_t number = *run_piece(p, tile, thread, run), per_word = cuv_label_numbers_per_word(&p);
-  return run_id(p, word_of_tile(p, tile, number / per_word).index, number % per_word);
+  return {tile, *run_piece(p, tile, thread, run)};
+}
+
+CUV_DEVICE uint32_t id_of_piece(const CuvLabelPlan &p, const TilePiece &piece) {
+  uint32_t per_word = p.numbers_per_word;
+  return run_id(p, word_of_tile(p, piece.tile, piece.number / per_word).index,
+                piece.number % per_word);
 }
 
 /* Once pieces are merged: turns a piece's id into its root's, and gives the root. */
@@ -86,28 +97,42 @@ CUV_DEVICE uint32_t count_listed(const CuvLabelPlan &p) {
   return min(p.state->totals.count, p.job.max_listed);
 }
 
-/* The block gives each run of its tile `value_of(root id, root)`, by the run's number in `values`.
- * Returns false, with runs left out, if every value would be `nothing`. */
+/* The block puts `value_of(root id, root)` for each piece of its tile in `values`, by the piece's
+ * number. Returns whether any of them differs from `nothing`. */
 template <typename ValueOf>
-CUV_DEVICE bool look_up_runs(const CuvLabelPlan &p, const Tile &tile, const Word &word,
-                             uint32_t starts, uint32_t nothing, uint32_t *values,
-                             ValueOf value_of) {
-  uint32_t *own = values + word.thread * cuv_label_numbers_per_word(&p);
+CUV_DEVICE bool look_up_pieces(const CuvLabelPlan &p, const Word &word, uint32_t nothing,
+                               uint32_t *values, ValueOf value_of) {
   uint32_t first_runs = word.in_frame ? p.first_runs[word.index] : 0;
   bool found = false;
-  for (uint32_t left = first_runs; left; left = without_lowest(left)) {
-    uint32_t id = run_id(p, word.index, lowest_bit(left));
+  for (; first_runs; first_runs = without_lowest(first_runs)) {
+    uint32_t run = lowest_bit(first_runs), id = run_id(p, word.index, run);
     CuvPiece root = follow_to_root(p, &id);
-    uint32_t value = own[lowest_bit(left)] = value_of(id, root);
+    uint32_t value = values[word.thread * p.numbers_per_word + run] = value_of(id, root);
     found |= value != nothing;
   }
-  if (!__syncthreads_or(found))
-    return false;
-#pragma unroll 4
-  for (int run = 0; run < __popc(starts); run++)
-    if (!(first_runs >> run & 1))
-      own[run] = values[__ldg(run_piece(p, tile, word.thread, run))];
-  return true;
+  return __syncthreads_or(found);
+}
+
+/* Calls `visit(pixels, piece's number)` for each of the word's runs, with several loads under way
+ * at once. */
+template <typename Visit>
+CUV_DEVICE void visit_runs(const CuvLabelPlan &p, const Tile &tile, const Word &word,
+                           const CuvJoins &joins, Visit visit) {
+  constexpr int BATCH = 4;
+  const uint16_t *from = run_piece(p, tile, word.thread, 0);
+  uint32_t left = joins.set, ends = run_ends(joins);
+  for (int n_left = __popc(ends); n_left > 0; n_left -= BATCH, from += BATCH << p.tile_shift) {
+    uint32_t numbers[BATCH];
+#pragma unroll
+    for (int i = 0; i < BATCH; i++)
+      numbers[i] = i < n_left ? from[i << p.tile_shift] : 0;
+#pragma unroll
+    for (int i = 0; i < BATCH; i++) {
+      if (i >= n_left)
+        break;
+      visit(take_run(&left, ends), numbers[i]);
+    }
+  }
 }
 
 CUV_DEVICE uint64_t warp_max_wide(uint64_t value) {

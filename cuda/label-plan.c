@@ -24,6 +24,7 @@ static void plan_tiles(CuvLabelPlan *plan) {
   plan->columns = cuv_divide_up(samples->width, 32);
   plan->n_words = plan->columns * samples->height;
   plan->slot_shift = shift_to_hold(plan->job.equal ? word_pixels : (word_pixels + 1) / 2);
+  plan->numbers_per_word = (1 << plan->slot_shift) + 1;
   /* The equal mode has twice the runs in a word, and so half the words in shared memory. */
   plan->tile_shift = TILE_SHIFT - plan->job.equal;
   int to_fill_tile = (int)plan->tile_shift - (int)shift_to_hold(samples->height);
@@ -54,6 +55,7 @@ gboolean cuv_label_plan(CuvWorker *worker, const CuvLabelJob *job, CuvLabelPlan 
   plan_tiles(plan);
   plan_bands(plan, cuv_cuda_limits(worker)->sm_count);
   gsize runs = (gsize)plan->n_words << plan->slot_shift;
+  plan->most_listed = MIN(runs, job->max_listed);
   return RESERVE(DEVICE, "state", plan->state, 1) &&
          RESERVE(DEVICE, "mask", plan->mask, plan->n_words) &&
          (!job->equal || RESERVE(DEVICE, "joins", plan->joins, plan->n_words)) &&
@@ -64,15 +66,14 @@ gboolean cuv_label_plan(CuvWorker *worker, const CuvLabelJob *job, CuvLabelPlan 
          RESERVE(DEVICE, "spare", plan->spare, runs) &&
          RESERVE(DEVICE, "candidates", plan->candidates,
                  (gsize)plan->n_bands * plan->band_candidates) &&
-         RESERVE(DEVICE, "listed", plan->listed, MIN(runs, job->max_listed)) &&
+         RESERVE(DEVICE, "listed", plan->listed, plan->most_listed) &&
          RESERVE(HOST, "totals", plan->host_totals, 1) &&
          (!job->contours || reserve_stops(worker, plan, error));
 }
 
-gboolean cuv_label_reserve_list(CuvWorker *worker, CuvLabelPlan *plan, uint32_t n_listed,
-                                GError **error) {
+gboolean cuv_label_reserve_list(CuvWorker *worker, CuvLabelPlan *plan, GError **error) {
   CuvLabelOutlines *outlines = &plan->outlines;
-  gsize room = MAX(n_listed, MIN(plan->job.max_listed, CUV_LABEL_SHORT_LIST));
+  gsize room = MAX(plan->most_listed, MIN(plan->job.max_listed, CUV_LABEL_SHORT_LIST));
   return RESERVE(DEVICE, "tallies", plan->tallies, room) &&
          RESERVE(HOST, "regions", plan->host_regions, room) &&
          (!plan->job.shape || RESERVE(HOST, "shapes", plan->host_shapes, room)) &&

@@ -11,8 +11,8 @@
 gboolean cuv_label_plan(CuvWorker *worker, const CuvLabelJob *job, CuvLabelPlan *plan,
                         GError **error);
 
-gboolean cuv_label_reserve_list(CuvWorker *worker, CuvLabelPlan *plan, uint32_t n_listed,
-                                GError **error);
+/* For the plan's `most_listed`. */
+gboolean cuv_label_reserve_list(CuvWorker *worker, CuvLabelPlan *plan, GError **error);
 gboolean cuv_label_reserve_points(CuvWorker *worker, CuvLabelPlan *plan, uint64_t n_points,
                                   GError **error);
 

@@ -20,6 +20,11 @@ CUV_DEVICE uint32_t without_lowest(uint32_t bits) {
   return bits & (bits - 1);
 }
 
+/* The low four bits, as bytes of 0 or 1. */
+CUV_DEVICE uint32_t spread_to_bytes(uint32_t bits) {
+  return (bits & 15) * 0x00204081 & 0x01010101;
+}
+
 /* For each pixel, whether it is joined to each of these. */
 struct Neighbours {
   uint32_t west, east, north, north_west, north_east;

@@ -11,6 +11,10 @@ struct FrameForest {
     return &piece_with_id(p, id)->link;
   }
 
+  __device__ __forceinline__ void shorten(uint32_t id, uint32_t to) const {
+    atomicMin(slot(id), to);
+  }
+
   __device__ __forceinline__ uint32_t parent(uint32_t id) const {
     return __ldcg(slot(id));
   }
@@ -37,24 +41,35 @@ CUV_DEVICE SeamLinks links_across_side(const CuvJoins &joins, uint32_t kind, boo
           kind == 2 ? joins.link_north_east & below_top & 1U << 31 : 0};
 }
 
+/* Returns the ids of the link's two pieces, or 0 if there is no link left. */
+CUV_DEVICE uint64_t take_link(const CuvLabelPlan &p, const Word &word, SeamLinks *links) {
+  uint32_t back = links->west | links->north | links->north_west;
+  uint32_t any = back ? back : links->north_east, link = any & -any;
+  if (!any)
+    return 0;
+  uint32_t x = word.column * WORD_PIXELS + lowest_bit(link);
+  uint32_t other_x = !back ? x + 1 : links->north & link ? x : x - 1;
+  TilePiece own = piece_at(p, x, word.y);
+  TilePiece other = piece_at(p, other_x, links->west ? word.y : word.y - 1);
+  *links = {0, links->north & ~link, links->north_west & ~link,
+            links->north_east & ~(back ? 0 : link)};
+  return (uint64_t)id_of_piece(p, own) << 32 | id_of_piece(p, other);
+}
+
+/* Two large pieces touch in many places, of which a warp takes one. */
 CUV_DEVICE void make_links(const CuvLabelPlan &p, const Word &word, SeamLinks links) {
-  for (;;) {
-    uint32_t back = links.west | links.north | links.north_west;
-    uint32_t any = back ? back : links.north_east, link = any & -any;
-    if (!any)
-      return;
-    uint32_t x = word.column * WORD_PIXELS + lowest_bit(link);
-    uint32_t other_x = !back ? x + 1 : links.north & link ? x : x - 1;
-    uint32_t merged = unite(FrameForest{p}, piece_at(p, x, word.y),
-                            piece_at(p, other_x, links.west ? word.y : word.y - 1));
+  while (__any_sync(ALL_LANES, links.west | links.north | links.north_west | links.north_east)) {
+    uint64_t pair = take_link(p, word, &links);
+    if (lowest_bit(__match_any_sync(ALL_LANES, pair)) != lane_index() || pair == 0)
+      continue;
+    uint32_t merged = unite(FrameForest{p}, pair >> 32, pair);
     if (merged != ALREADY_UNITED)
       p.ids[atomicAdd(&p.state->n_merged, 1)] = merged;
-    links = {0, links.north & ~link, links.north_west & ~link,
-             links.north_east & ~(back ? 0 : link)};
   }
 }
 
-/* A tile's threads share out its top row, then its left side twice, then its right side. */
+/* A tile's first threads share out its top row. Then each row has one for each kind of link that
+ * crosses a side: west, north-west and north-east. */
 CUV_KERNEL(CUV_LABEL_THREADS) label_seams(LABEL_PLAN) {
   uint32_t per_tile = cuv_label_seam_threads_per_tile(&p);
   uint32_t item = thread_in_grid() % per_tile, on_top = CUV_LABEL_SEAM_LANES * tile_columns(p);
@@ -64,33 +79,43 @@ CUV_KERNEL(CUV_LABEL_THREADS) label_seams(LABEL_PLAN) {
                                   : row * tile_columns(p) + (kind == 2 ? tile_columns(p) - 1 : 0);
   Word word = word_of_tile(p, tile, thread);
   take_turn();
-  if (tile.index >= p.n_tiles)
-    return;
-  CuvJoins joins = joins_at(p, word.column, word.y);
+  CuvJoins joins = tile.index < p.n_tiles ? joins_at(p, word.column, word.y) : CuvJoins{};
   make_links(p, word,
              item < on_top ? links_across_top(joins, item % CUV_LABEL_SEAM_LANES)
                            : links_across_side(joins, kind, row == 0));
 }
 
-CUV_DEVICE Gift<uint64_t> give_up_piece(const CuvLabelPlan &p, uint32_t id) {
-  CuvPiece *piece = piece_with_id(p, id);
-  uint32_t area = piece->area;
-  uint64_t peak = piece->peak;
-  uint32_t root = find_root(FrameForest{p}, id);
-  atomicMin(&piece->link, root);
+/* Empties the piece, and returns what it held with `link` at its root. */
+CUV_DEVICE CuvPiece give_up_piece(const CuvLabelPlan &p, uint32_t id) {
+  CuvPiece *piece = piece_with_id(p, id), gift = *piece;
+  gift.link = find_root(FrameForest{p}, id);
+  atomicMin(&piece->link, gift.link);
   piece->area = 0;
-  return {root, area, peak};
+  return gift;
+}
+
+/* Gifts to the same root as the warp's largest are pooled, so that a large region's pieces do not
+ * queue up for its atomics. */
+CUV_DEVICE void give_to_roots(const CuvLabelPlan &p, const CuvPiece &gift) {
+  int leader = lowest_bit(__ballot_sync(ALL_LANES, gift.area == warp_max(gift.area)));
+  bool is_pooled = __shfl_sync(ALL_LANES, gift.link, leader) == gift.link;
+  uint32_t pooled_area = warp_sum(is_pooled ? gift.area : 0);
+  uint64_t pooled_peak = warp_max_wide(is_pooled ? gift.peak : 0);
+  if (is_pooled ? lane_index() == leader : gift.area != 0) {
+    CuvPiece *root = piece_with_id(p, gift.link);
+    atomicAdd(&root->area, is_pooled ? pooled_area : gift.area);
+    atomicMax(&root->peak, is_pooled ? pooled_peak : gift.peak);
+  }
 }
 
 CUV_KERNEL(CUV_LABEL_THREADS) label_merge(LABEL_PLAN) {
   take_turn();
-  uint32_t n_merged = p.state->n_merged;
-  for (int64_t i = thread_in_grid(); i - lane_index() < n_merged; i += threads_in_grid()) {
-    Gift<uint64_t> gift = i < n_merged ? give_up_piece(p, p.ids[i]) : Gift<uint64_t>{~0U, 0, 0};
-    gift = pool_gifts(gift, [](uint64_t peak) { return warp_max_wide(peak); });
-    if (gift.area != 0) {
-      atomicAdd(&piece_with_id(p, gift.root)->area, gift.area);
-      atomicMax(&piece_with_id(p, gift.root)->peak, (unsigned long long)gift.peak);
-    }
+  int64_t i = thread_in_grid();
+  /* The first id is on its way together with their number. */
+  uint32_t id = i < p.n_words ? p.ids[i] : 0, n_merged = p.state->n_merged;
+  for (; i - lane_index() < n_merged; i += threads_in_grid()) {
+    if (i < n_merged && i >= min(threads_in_grid(), (int64_t)p.n_words))
+      id = p.ids[i];
+    give_to_roots(p, i < n_merged ? give_up_piece(p, id) : CuvPiece{});
   }
 }

@@ -16,6 +16,10 @@ struct TileForest {
     return parents + node;
   }
 
+  __device__ __forceinline__ void shorten(uint32_t node, uint32_t to) const {
+    atomicMin(slot(node), to);
+  }
+
   __device__ __forceinline__ uint32_t parent(uint32_t node) const {
     return *reinterpret_cast<volatile uint16_t *>(parents + node);
   }
@@ -32,9 +36,9 @@ struct TileForest {
 };
 
 CUV_DEVICE TileForest lay_out(const CuvLabelPlan &p) {
-  uint32_t *memory = cuv_dynamic_shared<uint32_t>(), per_word = cuv_label_numbers_per_word(&p);
-  return {memory, memory + blockDim.x, memory + 2 * blockDim.x,
-          memory + (2 + per_word) * blockDim.x, per_word};
+  __shared__ uint32_t sets[CUV_LABEL_THREADS], starts[CUV_LABEL_THREADS];
+  uint32_t *memory = cuv_dynamic_shared<uint32_t>();
+  return {sets, starts, memory, memory + (p.numbers_per_word << p.tile_shift), p.numbers_per_word};
 }
 
 CUV_DEVICE void store_run_peaks(const TileForest &forest, const WordSamples &samples,
@@ -114,6 +118,25 @@ CUV_DEVICE bool take_link(const CuvLabelPlan &p, const TileForest &forest, CuvJo
   return true;
 }
 
+/* Points each of the word's runs at its root. All threads jump at once, so depths shrink fast. */
+CUV_DEVICE void flatten(const TileForest &forest, uint32_t n_runs) {
+  for (uint32_t open = __funnelshift_lc(~0U, 0, n_runs); __any_sync(ALL_LANES, open);) {
+    for (uint32_t left = open; left;) {
+      uint32_t run = 31 - __clz(left), parent = forest.parent(forest.own(run));
+      uint32_t above = forest.parent(parent), top = forest.parent(above);
+      left ^= 1U << run;
+      if (above != parent)
+        forest.shorten(forest.own(run), top);
+      if (top == above)
+        open ^= 1U << run;
+    }
+  }
+}
+
+CUV_DEVICE bool has_links(const CuvJoins &joins) {
+  return joins.link_north | joins.link_north_west | joins.link_north_east | (joins.west & 1);
+}
+
 /* A run's first link simply names its parent. Only the others need a union. */
 CUV_DEVICE void unite_runs(const CuvLabelPlan &p, const TileForest &forest, CuvJoins joins) {
   uint32_t starts = run_starts(joins), ends = run_ends(joins), other;
@@ -121,39 +144,55 @@ CUV_DEVICE void unite_runs(const CuvLabelPlan &p, const TileForest &forest, CuvJ
   for (uint32_t left = joins.set, node = forest.own(0); left; node++)
     forest.parents[node] =
         take_link(p, forest, &joins, take_run(&left, ends), &bit, &other) ? other : node;
+  bool needs_unions = __syncthreads_or(has_links(joins));
+  flatten(forest, __popc(starts));
+  if (!needs_unions)
+    return;
   __syncthreads();
-  while (take_link(p, forest, &joins, ~0U, &bit, &other))
-    unite(forest, forest.own(run_holding(starts, bit)), other);
+  while (__any_sync(ALL_LANES, has_links(joins)))
+    if (take_link(p, forest, &joins, ~0U, &bit, &other))
+      unite(forest, forest.own(run_holding(starts, bit)), other);
   __syncthreads();
+  flatten(forest, __popc(starts));
 }
 
-CUV_DEVICE void give(const TileForest &forest, const Gift<uint32_t> &gift) {
-  if (gift.area == 0)
-    return;
+/* What some runs add to their root. */
+struct Gift {
+  uint32_t root, area, peak;
+};
+
+CUV_DEVICE void give(const TileForest &forest, const Gift &gift) {
   atomicAdd(forest.parents + gift.root, gift.area << 16);
   atomicMax(forest.peaks + gift.root, gift.peak);
 }
 
-/* Returns a bit for each of the word's runs that is a root. */
+/* The root of the warp's longest first run, which is likely to be the root of most. */
+CUV_DEVICE uint32_t guess_common_root(const TileForest &forest, const CuvJoins &joins) {
+  uint32_t left = joins.set, length = __popc(take_run(&left, run_ends(joins)));
+  return warp_max(length ? length << 16 | forest.parent(forest.own(0)) : 0) & 0xffff;
+}
+
+/* Returns a bit for each of the word's runs that is a root. The common root's gifts are pooled. */
 CUV_DEVICE uint32_t gather_runs(const CuvLabelPlan &p, const TileForest &forest, const Tile &tile,
                                 const CuvJoins &joins) {
-  uint32_t ends = run_ends(joins), first_runs = 0;
-  Gift<uint32_t> held = {~0U, 0, 0};
-  for (uint32_t left = joins.set, run = 0; left; run++) {
-    uint32_t node = forest.own(run), root = find_root(forest, node);
-    *run_piece(p, tile, threadIdx.x, run) = root;
-    first_runs |= (uint32_t)(root == node) << run;
-    Gift<uint32_t> gift = {root, (uint32_t)__popc(take_run(&left, ends)),
-                           root == node ? 0 : forest.peaks[node]};
-    if (root == held.root) {
-      held = {root, held.area + gift.area, max(held.peak, gift.peak)};
-    } else {
-      bool replaces = gift.area > held.area;
-      give(forest, replaces ? held : gift);
-      held = replaces ? gift : held;
-    }
+  uint32_t ends = run_ends(joins), first_runs = 0, node = forest.own(0);
+  uint16_t *to = run_piece(p, tile, threadIdx.x, 0);
+  Gift pool = {guess_common_root(forest, joins), 0, 0};
+  for (uint32_t left = joins.set, bit = 1; left; bit *= 2, node++, to += blockDim.x) {
+    Gift gift = {forest.parent(node), (uint32_t)__popc(take_run(&left, ends)), 0};
+    *to = gift.root;
+    if (gift.root == node)
+      first_runs |= bit;
+    else
+      gift.peak = forest.peaks[node];
+    if (gift.root == pool.root)
+      pool = {pool.root, pool.area + gift.area, max(pool.peak, gift.peak)};
+    else
+      give(forest, gift);
   }
-  give(forest, pool_gifts(held, [](uint32_t peak) { return warp_max(peak); }));
+  pool = {pool.root, warp_sum(pool.area), warp_max(pool.peak)};
+  if (lane_index() == 0 && pool.area != 0)
+    give(forest, pool);
   __syncthreads();
   return first_runs;
 }
@@ -164,8 +203,9 @@ CUV_DEVICE void store_piece(const CuvLabelPlan &p, const TileForest &forest, con
   uint32_t place = ~peak & 0xffff;
   Word at = word_of_tile(p, tile, place / WORD_PIXELS);
   uint32_t position = at.y * p.job.samples.width + at.column * WORD_PIXELS + place % WORD_PIXELS;
-  *piece_with_id(p, id) = {id, forest.parents[forest.own(run)] >> 16,
-                           cuv_label_peak(peak >> 16, position)};
+  uint64_t frame_peak = cuv_label_peak(peak >> 16, position);
+  *reinterpret_cast<uint4 *>(piece_with_id(p, id)) =
+      make_uint4(id, forest.parents[forest.own(run)] >> 16, frame_peak, frame_peak >> 32);
 }
 
 CUV_KERNEL(CUV_LABEL_THREADS, 4) label_tiles(LABEL_PLAN) {

@@ -33,14 +33,9 @@ static CuvLaunch for_tiles(const Run *run, const void *fatbin, const char *kerne
       fatbin, kernel, run->plan.n_tiles, threads, threads * word_bytes, .starts_early = TRUE};
 }
 
-static CuvLaunch for_bands(const Run *run, const char *kernel) {
-  return (CuvLaunch){cuv_fatbin_label_list, kernel, run->plan.n_bands, CUV_LABEL_BAND_THREADS,
-                     .starts_early = TRUE};
-}
-
 /* The shared memory in which a word has 32 bits for each of its runs. */
 static int run_table_bytes(const Run *run) {
-  return cuv_label_numbers_per_word(&run->plan) * sizeof(uint32_t);
+  return run->plan.numbers_per_word * sizeof(uint32_t);
 }
 
 static gboolean launch(Run *run, CuvLaunch kernel) {
@@ -95,21 +90,27 @@ static gboolean prepare_mask(Run *run) {
 
 static gboolean find_regions(Run *run) {
   int64_t seam_threads = (int64_t)run->plan.n_tiles * cuv_label_seam_threads_per_tile(&run->plan);
-  int word_bytes = 2 * (run_table_bytes(run) + (int)sizeof(uint32_t));
-  return launch(run, for_tiles(run, cuv_fatbin_label_tiles, "label_tiles", word_bytes)) &&
+  return launch(run,
+                for_tiles(run, cuv_fatbin_label_tiles, "label_tiles", 2 * run_table_bytes(run))) &&
          launch(run, for_each(cuv_fatbin_label_seams, "label_seams", seam_threads)) &&
          launch(run, for_list(run, cuv_fatbin_label_seams, "label_merge", 256));
 }
 
-/* Room for a list that may be long is made once its length is known. */
+/* If the list may be long, this waits for its length. */
 static gboolean list_regions(Run *run) {
-  if (!launch(run, for_bands(run, "label_number")))
+  CuvLaunch number = {cuv_fatbin_label_list, "label_number", run->plan.n_bands,
+                      CUV_LABEL_BAND_THREADS, .starts_early = TRUE};
+  /* A block for each band, and one for the totals. */
+  CuvLaunch place = {cuv_fatbin_label_list, "label_place", run->plan.n_bands + 1, CUV_LABEL_THREADS,
+                     .starts_early = TRUE};
+  if (!launch(run, number))
     return FALSE;
-  CuvLaunch place = for_bands(run, "label_place");
   if (run->plan.job.max_listed <= CUV_LABEL_SHORT_LIST)
-    return launch(run, place) && cuv_label_reserve_list(run->worker, &run->plan, 0, run->error);
-  return launch_awaited(run, place) && wait_for_kernel(run) &&
-         cuv_label_reserve_list(run->worker, &run->plan, count_listed(run), run->error);
+    return launch(run, place);
+  if (!launch_awaited(run, place) || !wait_for_kernel(run))
+    return FALSE;
+  run->plan.most_listed = MAX(count_listed(run), 1);
+  return TRUE;
 }
 
 static gboolean trace_contours(Run *run) {
@@ -129,11 +130,12 @@ static gboolean trace_contours(Run *run) {
 /* Ends with the awaited kernel that completes the findings. */
 static gboolean measure_regions(Run *run) {
   const CuvLabelJob *job = &run->plan.job;
-  CuvLaunch measure =
-      for_tiles(run, cuv_fatbin_label_measure,
-                job->shape || job->contours ? "label_measure_extras" : "label_measure",
-                MAX(run_table_bytes(run), (int)MAX(sizeof(CuvRegionSums), sizeof(CuvShapeSums))));
-  return job->contours ? launch(run, measure) && trace_contours(run) : launch_awaited(run, measure);
+  const void *fatbin = cuv_fatbin_label_measure;
+  const char *kernel = job->shape || job->contours ? "label_measure_extras" : "label_measure";
+  CuvLaunch send = for_each(fatbin, "label_send_regions", run->plan.most_listed);
+  return cuv_label_reserve_list(run->worker, &run->plan, run->error) &&
+         launch(run, for_tiles(run, fatbin, kernel, run_table_bytes(run))) &&
+         (job->contours ? launch(run, send) && trace_contours(run) : launch_awaited(run, send));
 }
 
 static gboolean paint(Run *run) {

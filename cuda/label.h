@@ -13,6 +13,7 @@ enum {
   CUV_LABEL_SEAM_LANES = 8, /* Threads for each word below a seam. */
   CUV_LABEL_BAND_THREADS = 1024,
   CUV_LABEL_MAX_BANDS = 256,
+  CUV_LABEL_LEADERS = 3,
   CUV_LABEL_STOP_SPACING = 16,       /* Contours are cut at every such row and column. */
   CUV_LABEL_SURROUND_STRETCH = 1024, /* Pixels that a warp paints around the region of interest. */
 };
@@ -40,11 +41,12 @@ typedef struct __attribute__((aligned(16))) {
   uint32_t rank; /* How many regions come before it in its band. */
 } CuvCandidate;
 
-/* A band is a range of words, with the regions that start in it. */
+/* A band is a range of words, with the regions that start in it. Its first few candidates decide
+ * most places, so they are also here, where all bands' lie together. */
 typedef struct {
-  CuvLabelTotals totals;
-  uint32_t first_label;
-} CuvBand;
+  CuvCandidate leaders[CUV_LABEL_LEADERS][CUV_LABEL_MAX_BANDS];
+  uint32_t counts[CUV_LABEL_MAX_BANDS];
+} CuvLeaders;
 
 typedef struct {
   uint32_t root, label;
@@ -88,7 +90,9 @@ typedef struct __attribute__((aligned(16))) {
 typedef struct {
   uint32_t n_merged, n_stops, blocks_done;
   CuvLabelTotals totals;
-  CuvBand bands[CUV_LABEL_MAX_BANDS];
+  CuvLabelTotals band_totals[CUV_LABEL_MAX_BANDS];
+  uint32_t first_labels[CUV_LABEL_MAX_BANDS];
+  CuvLeaders bands;
 } CuvLabelState;
 
 /* An edge at which a stretch of an outline starts. */
@@ -113,8 +117,11 @@ typedef struct {
   uint32_t slot_shift;       /* A word has at most 1 << slot_shift runs. */
   uint32_t tile_shift;       /* A tile has 1 << tile_shift words, and a thread for each... */
   uint32_t column_shift;     /* ...in rows of 1 << column_shift. */
+  /* In a tile, runs are numbered with one to spare for each word, to spread them over the banks. */
+  uint32_t numbers_per_word;
   uint32_t tiles_across, n_tiles;
   uint32_t band_words, n_bands;
+  uint32_t most_listed;     /* From 1. */
   uint32_t band_candidates; /* The most that one band puts forward. */
 
   CuvLabelState *state;
@@ -140,12 +147,8 @@ typedef struct {
   CuvBitPlane in, out;
 } CuvLabelMorph;
 
-/* Numbers within a tile leave one out for each word, which spreads them over the banks. */
-CUV_INLINE uint32_t cuv_label_numbers_per_word(const CuvLabelPlan *plan) {
-  return (1U << plan->slot_shift) + 1;
-}
-
+/* Some for each word of the top row, and three for each row if there are tiles side by side. */
 CUV_INLINE uint32_t cuv_label_seam_threads_per_tile(const CuvLabelPlan *plan) {
-  return (CUV_LABEL_SEAM_LANES << plan->column_shift) +
-         (3U << (plan->tile_shift - plan->column_shift));
+  uint32_t rows = 1U << (plan->tile_shift - plan->column_shift);
+  return (CUV_LABEL_SEAM_LANES << plan->column_shift) + (plan->tiles_across > 1 ? 3 * rows : 0);
 }

@@ -92,9 +92,14 @@ static void locate_peak(uint64_t peak, CuvRect rect, uint32_t *max, uint32_t *x,
   *y = rect.y + cuv_label_peak_position(peak) / rect.width;
 }
 
+/* Several times as fast as a cast, which calls a library routine. */
+static double to_double(CuvWideSum value) {
+  return (double)(uint64_t)(value >> 64) * 0x1p64 + (double)(uint64_t)value;
+}
+
 /* The origin goes in before the division, so that a region of interest changes no digit. */
 static double mean_position(int origin, CuvWideSum moment, uint64_t weight) {
-  return weight == 0 ? NAN : (double)(moment + (CuvWideSum)origin * weight) / (double)weight;
+  return weight == 0 ? NAN : to_double(moment + (CuvWideSum)origin * weight) / (double)weight;
 }
 
 static CuvRegion describe_region(const CuvRegionSums *sums, CuvRect rect) {
@@ -114,7 +119,7 @@ static CuvRegion describe_region(const CuvRegionSums *sums, CuvRect rect) {
 }
 
 static double difference(CuvWideSum a, CuvWideSum b) {
-  return a >= b ? (double)(a - b) : -(double)(b - a);
+  return a >= b ? to_double(a - b) : -to_double(b - a);
 }
 
 /* The covariances stay integers, times area^2, so that equal axes are exactly equal. */
@@ -124,9 +129,9 @@ static void describe_axes(CuvRegion *region, const CuvRegionSums *sums, const Cu
   CuvWideSum yy = area * shape->sum_yy - sum_y * sum_y;
   double twice_xy = 2 * difference(area * shape->sum_xy, sum_x * sum_y);
   double excess = difference(xx, yy);
-  double larger = ((double)(xx + yy) + hypot(excess, twice_xy)) / 2;
+  double larger = (to_double(xx + yy) + hypot(excess, twice_xy)) / 2;
   /* From the determinant, as a long region's smaller eigenvalue would drown in a subtraction. */
-  double determinant = (double)xx * (double)yy - (twice_xy / 2) * (twice_xy / 2);
+  double determinant = to_double(xx) * to_double(yy) - (twice_xy / 2) * (twice_xy / 2);
   double smaller = larger > 0 ? CLAMP(determinant / larger, 0, larger) : 0;
   region->major_axis = 4 * sqrt(larger) / sums->area;
   region->minor_axis = 4 * sqrt(smaller) / sums->area;
