@@ -3,6 +3,7 @@
 #include "bench/gpu.h"
 #include "bench/timing.h"
 #include "gst/plugin.h"
+#include "ops/lock.h"
 
 #include <gst/app/gstappsink.h>
 #include <gst/app/gstappsrc.h>
@@ -22,8 +23,11 @@ typedef struct {
   gsize device_free, resident;
 } Snapshot;
 
+typedef struct Camera Camera;
+
 typedef struct {
   const BenchPlan *plan;
+  Camera *cameras;
   GPtrArray *footage;
   GstCaps *caps;
   double *latencies; /* Of every camera's counted frames. */
@@ -34,13 +38,13 @@ typedef struct {
   gint64 start;
 } Run;
 
-typedef struct {
+struct Camera {
   Run *run;
   int index;
   int pushed, arrived;
   gint64 worst_lateness, last_arrival;
   guint8 touched;
-} Camera;
+};
 
 static gint64 due_time(const Camera *camera, int frame) {
   const BenchPlan *plan = camera->run->plan;
@@ -76,7 +80,7 @@ static void push_frame(GstAppSrc *source, guint length, gpointer data) {
 }
 
 static void announce_warm(Run *run, GstElement *sink) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+  CUV_HOLD(&run->lock);
   if (++run->warm_cameras < run->plan->cameras)
     return;
   run->start = g_get_monotonic_time();
@@ -181,7 +185,8 @@ static int compare_doubles(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static void summarise_times(const Run *run, const Camera *cameras, BenchOutcome *outcome) {
+static void summarise_times(const Run *run, BenchOutcome *outcome) {
+  const Camera *cameras = run->cameras;
   int count = run->plan->cameras * run->plan->frames;
   gint64 end = 0;
   for (int i = 0; i < run->plan->cameras; i++) {
@@ -200,7 +205,7 @@ static gboolean play(Run *run, BenchOutcome *outcome, GError **error) {
   if (!take_snapshot(plan, &cold, error))
     return FALSE;
   make_footage(run);
-  g_autofree Camera *cameras = g_new(Camera, plan->cameras);
+  Camera *cameras = run->cameras;
   g_autoptr(GstElement) pipeline = gst_object_ref_sink(gst_pipeline_new(NULL));
   for (int i = 0; i < plan->cameras; i++) {
     cameras[i] = (Camera){run, i};
@@ -222,7 +227,7 @@ static gboolean play(Run *run, BenchOutcome *outcome, GError **error) {
                      .device_memory = ((double)cold.device_free - end.device_free) / 1e6,
                      .device_growth = ((double)warm.device_free - end.device_free) / 1e6,
                      .host_growth = ((double)end.resident - warm.resident) / 1e6};
-  summarise_times(run, cameras, outcome);
+  summarise_times(run, outcome);
   return TRUE;
 }
 
@@ -234,13 +239,15 @@ gboolean bench_pipeline_run(const BenchPlan *plan, BenchOutcome *outcome, GError
   bench_use_all_threads();
   /* Written now, so that its pages do not count as growth. */
   gsize latency_bytes = sizeof(double) * plan->cameras * plan->frames;
-  Run run = {plan, .latencies = memset(g_malloc(latency_bytes), 1, latency_bytes)};
+  Run run = {plan, g_new0(Camera, plan->cameras),
+             .latencies = memset(g_malloc(latency_bytes), 1, latency_bytes)};
   g_mutex_init(&run.lock);
   g_cond_init(&run.all_warm);
   gboolean played = play(&run, outcome, error);
   g_clear_pointer(&run.footage, g_ptr_array_unref);
   gst_clear_caps(&run.caps);
   g_free(run.latencies);
+  g_free(run.cameras);
   g_cond_clear(&run.all_warm);
   g_mutex_clear(&run.lock);
   return played;

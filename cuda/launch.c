@@ -1,4 +1,5 @@
 #include "cuda/context.h"
+#include "ops/lock.h"
 
 typedef struct {
   CUfunction function;
@@ -42,7 +43,7 @@ static Kernel *load_kernel(CuvCudaDevice *device, const CuvLaunch *launch, GErro
 }
 
 static const Kernel *find_kernel(CuvCudaDevice *device, const CuvLaunch *launch, GError **error) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&device->kernel_lock);
+  CUV_HOLD(&device->kernel_lock);
   const Kernel *kernel = g_hash_table_lookup(device->kernels, launch->kernel);
   return kernel ? kernel : load_kernel(device, launch, error);
 }

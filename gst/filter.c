@@ -158,6 +158,10 @@ static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection dire
   GST_OBJECT_UNLOCK(transform);
   CuvShape shape = current_shape(CUV_FILTER(transform));
   g_autoptr(GstCaps) other = cuv_shape_transform_caps(&shape, direction, caps, may_use_gpu);
+  if (direction == GST_PAD_SRC && may_use_gpu && cuv_stock_follows_uploader(transform->sinkpad)) {
+    g_autoptr(GstCaps) stock = cuv_stock_caps();
+    gst_caps_take(&other, gst_caps_intersect_full(other, stock, GST_CAPS_INTERSECT_FIRST));
+  }
   return filter ? gst_caps_intersect_full(filter, other, GST_CAPS_INTERSECT_FIRST)
                 : g_steal_pointer(&other);
 }
@@ -331,7 +335,7 @@ static GstBuffer *process_buffer(CuvFilter *self, GstBuffer *buffer, GError **er
   CuvJob job = {private->workspace->worker, private->settings, &private->in.info,
                 .frame = private->frames++};
   gboolean done = run_job(self, &job, original, &input, &output, error);
-  g_autoptr(CuvResult) result = job.result;
+  G_GNUC_UNUSED g_autoptr(CuvResult) owned_result = job.result;
   if (!done) {
     /* This also waits for what was queued, before its frames are let go. */
     cuv_worker_drop_scratch(job.worker);

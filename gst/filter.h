@@ -41,5 +41,5 @@ void cuv_filter_class_add_options(CuvFilterClass *class, const CuvOption *option
                                   gsize settings_size);
 
 /* For settings that come from elsewhere than a property. They take effect on the next frame. */
-void *cuv_filter_lock_settings(CuvFilter *filter);
-void cuv_filter_unlock_settings(CuvFilter *filter);
+void *cuv_filter_lock_settings(CuvFilter *self);
+void cuv_filter_unlock_settings(CuvFilter *self);

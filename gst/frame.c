@@ -1,5 +1,7 @@
 #include "gst/frame.h"
 
+#include "ops/lock.h"
+
 #include <string.h>
 
 typedef struct {
@@ -101,7 +103,7 @@ gboolean cuv_frame_end_upload(CuvFrame *frame, GError **error) {
 }
 
 guint8 *cuv_frame_begin_read(CuvFrame *frame, CuvQueue *queue, GError **error) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&frame->lock);
+  CUV_HOLD(&frame->lock);
   if (!frame->device_current && !(begin_upload(frame, error) &&
                                   cuv_frame_upload_part(frame, 0, frame->memory.maxsize, error) &&
                                   cuv_frame_end_upload(frame, error)))
@@ -112,7 +114,7 @@ guint8 *cuv_frame_begin_read(CuvFrame *frame, CuvQueue *queue, GError **error) {
 }
 
 gboolean cuv_frame_end_read(CuvFrame *frame, CuvQueue *queue, GError **error) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&frame->lock);
+  CUV_HOLD(&frame->lock);
   return record_use(frame, queue, error);
 }
 
@@ -151,7 +153,7 @@ static gboolean bring_to_host(CuvFrame *frame, GError **error) {
 }
 
 guint8 *cuv_frame_map(CuvFrame *frame, GstMapFlags flags, GError **error) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&frame->lock);
+  CUV_HOLD(&frame->lock);
   /* Even a write-only map downloads, since it may write just a part. */
   if (!bring_to_host(frame, error))
     return NULL;
@@ -172,7 +174,7 @@ guint8 *cuv_frame_map(CuvFrame *frame, GstMapFlags flags, GError **error) {
 }
 
 void cuv_frame_unmap(CuvFrame *frame, GstMapFlags flags) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&frame->lock);
+  CUV_HOLD(&frame->lock);
   if (flags & GST_MAP_WRITE)
     frame->write_maps--;
 }

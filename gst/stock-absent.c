@@ -7,6 +7,10 @@ GstCaps *cuv_stock_caps(void) {
   return gst_caps_new_empty();
 }
 
+gboolean cuv_stock_follows_uploader(GstPad *sink_pad) {
+  return FALSE;
+}
+
 CuvDevice *cuv_stock_open_device(GstElement *element, int ordinal, GError **error) {
   return cuv_cuda_device_open(ordinal, error);
 }

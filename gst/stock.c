@@ -1,6 +1,7 @@
 #include "gst/stock.h"
 
 #include "cuda/device.h"
+#include "ops/lock.h"
 
 #define GST_USE_UNSTABLE_API
 #include <gst/cuda/gstcudabufferpool.h>
@@ -15,6 +16,16 @@ static GSList *known_contexts;
 GstCaps *cuv_stock_caps(void) {
   return gst_caps_from_string(GST_VIDEO_CAPS_MAKE_WITH_FEATURES(
       CUV_STOCK_FEATURE, "{ RGBA, BGRA, ARGB, ABGR, RGBx, BGRx, RGB, BGR, NV12, I420 }"));
+}
+
+gboolean cuv_stock_follows_uploader(GstPad *sink_pad) {
+  g_autoptr(GstPad) peer = gst_pad_get_peer(sink_pad);
+  g_autoptr(GstElement) element = peer ? gst_pad_get_parent_element(peer) : NULL;
+  GstElementFactory *factory = element ? gst_element_get_factory(element) : NULL;
+  if (!factory || !g_str_equal(GST_OBJECT_NAME(factory), "queue"))
+    return factory && g_str_equal(GST_OBJECT_NAME(factory), "cudaupload");
+  g_autoptr(GstPad) further = gst_element_get_static_pad(element, "sink");
+  return cuv_stock_follows_uploader(further);
 }
 
 static GstCudaContext *find_known(void *handle) {
@@ -42,7 +53,7 @@ static void add_known(GstCudaContext *context) {
 
 /* NULL if the library cannot use this driver. */
 static GstCudaContext *context_of(CuvDevice *device) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&known_lock);
+  CUV_HOLD(&known_lock);
   void *handle = cuv_cuda_device_context(device);
   GstCudaContext *context = find_known(handle);
   if (context || !gst_cuda_load_library())

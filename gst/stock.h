@@ -10,6 +10,10 @@
 /* The caps that stock CUDA memory can have, out of our formats. They may be empty. */
 GstCaps *cuv_stock_caps(void);
 
+/* Whether the pad is fed by cudaupload, directly or through queues. That element uploads only if
+ * downstream refuses system memory. */
+gboolean cuv_stock_follows_uploader(GstPad *sink_pad);
+
 /* The device on the context that the pipeline already has on GPU `ordinal` (any, for -1), or else
  * on the primary context, which is then offered to the pipeline. */
 CuvDevice *cuv_stock_open_device(GstElement *element, int ordinal, GError **error);

@@ -19,7 +19,7 @@ CuvStore *cuv_store_new(CuvDevice *device, const CuvVideo *video, CuvStoreWriter
                         GstElement *element, GError **error);
 
 /* Drops the owner's reference and the idle frames. Those in use are freed as they come back. */
-void cuv_store_close(CuvStore *store);
+void cuv_store_close(CuvStore *self);
 
 /* A buffer with the frame that has been idle longest, or a new one, and a video meta. */
-GstBuffer *cuv_store_new_buffer(CuvStore *store);
+GstBuffer *cuv_store_new_buffer(CuvStore *self);

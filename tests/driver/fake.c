@@ -34,7 +34,7 @@ static int live_objects, most_kernels, calls_until_failure = -1;
 static const char *failed_call;
 static _Thread_local int pushed_contexts;
 
-#define LOCK g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock)
+#define LOCK G_GNUC_UNUSED g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock)
 
 #define MAY_FAIL                                                                                   \
   LOCK;                                                                                            \

@@ -24,7 +24,7 @@ static void check_no_host_copy(const char *chain, const char *context_maker) {
   if (skip_without("cudaupload cudadownload"))
     return;
   const Spy *spy = spy_start();
-  g_autoptr(Rig) rig = rig_new("cudaupload ! " CUDA_CAPS " ! " THERE_AND_BACK " ! %s", chain);
+  g_autoptr(Rig) rig = rig_new("cudaupload ! " THERE_AND_BACK " ! %s", chain);
   rig_assert_round_trips(rig, CUV_FORMAT_RGBA, 320, 200, rounds(1000));
   assert_context_from(rig, context_maker);
   g_assert_cmpuint(spy->bytes_up, ==, 0);
@@ -32,7 +32,7 @@ static void check_no_host_copy(const char *chain, const char *context_maker) {
 }
 
 static void test_in_their_context(void) {
-  check_no_host_copy(CUDA_CAPS " ! cudadownload ! " SYSTEM_CAPS, "cudadownload");
+  check_no_host_copy("cudadownload ! " SYSTEM_CAPS, "cudadownload");
 }
 
 static void test_in_our_context(void) {

@@ -193,7 +193,7 @@ static void test_positions_follow_the_picture(void) {
         }
       }
     g_assert_cmpint(sum, ==, 700);
-    g_assert_cmpuint(box->w * box->h, ==, 6);
+    g_assert_cmpuint((gsize)box->w * box->h, ==, 6);
   }
 }
 
