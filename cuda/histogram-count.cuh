@@ -6,7 +6,7 @@
 
 constexpr int THREADS = CUV_HISTOGRAM_THREADS;
 constexpr int WARPS = THREADS / WARP_SIZE;
-constexpr int LOADS_IN_FLIGHT = 2;
+constexpr int LOADS_IN_FLIGHT = 3;
 static_assert(CUV_GROUP_QUADS == WARP_SIZE && WARPS == WARP_SIZE);
 
 struct Extremes {
@@ -18,6 +18,10 @@ struct Pass {
   uint32_t *counters;
   uint32_t base, window; /* The values that are counted. */
   Extremes extremes;
+};
+
+struct Sums {
+  unsigned long long of_samples, of_squares;
 };
 
 struct Chunk {
@@ -131,14 +135,10 @@ CUV_DEVICE unsigned long long join_words(uint32_t low, uint32_t high) {
   return (unsigned long long)high << 32 | low;
 }
 
-/* A warp adds one group, with a quad in each lane. */
-CUV_DEVICE void add_group(uint4 quad, uint32_t group, CuvHistogramState *state) {
-  uint32_t total = warp_sum(quad.x + quad.y + quad.z + quad.w);
-  if (total == 0)
-    return;
+/* A warp adds one group, with a quad in each lane. Gives what to add to the group's total. */
+CUV_DEVICE unsigned long long add_group(uint4 quad, CuvGroupCounts &counts) {
   uint32_t any = quad.x | quad.y | quad.z | quad.w;
   bool is_large = __any_sync(ALL_LANES, any > CUV_HISTOGRAM_SMALL_COUNT);
-  CuvGroupCounts &counts = state->groups[group];
   if (any != 0 && is_large) {
     atomicAdd(&counts.large[0][lane_index()], join_words(quad.x, quad.y));
     atomicAdd(&counts.large[1][lane_index()], join_words(quad.z, quad.w));
@@ -146,17 +146,52 @@ CUV_DEVICE void add_group(uint4 quad, uint32_t group, CuvHistogramState *state) 
     atomicAdd(&counts.small[lane_index()],
               join_words(quad.x | quad.y << 16, quad.z | quad.w << 16));
   }
-  if (lane_index() == 0)
-    atomicAdd(&state->group_totals[group], join_words(total, is_large));
+  return join_words(warp_sum(quad.x + quad.y + quad.z + quad.w), is_large);
 }
 
-CUV_DEVICE void add_to_counts(const Pass &pass, Extremes band, CuvHistogramState *state) {
-  uint32_t first = max(least_sample(band), pass.base) / CUV_GROUP_VALUES;
-  uint32_t last = min(cuv_key_score(band.greatest), pass.base + pass.window - 1) / CUV_GROUP_VALUES;
+CUV_DEVICE void add_to_sums(uint4 quad, uint32_t value, Sums &sums) {
+  const uint32_t counts[] = {quad.x, quad.y, quad.z, quad.w};
+#pragma unroll
+  for (int i = 0; i < 4; i++, value++) {
+    sums.of_samples += (uint64_t)value * counts[i];
+    sums.of_squares += (uint64_t)(value * value) * counts[i];
+  }
+}
+
+CUV_DEVICE Sums warp_sums(Sums own) {
+  return {warp_sum(own.of_samples), warp_sum(own.of_squares)};
+}
+
+/* Atomics on one cache line take turns, so totals and sums are gathered and leave together. */
+CUV_DEVICE void add_to_state(const Pass &pass, Extremes band, CuvHistogramState *state) {
+  __shared__ unsigned long long totals[CUV_HISTOGRAM_MAX_WINDOW / CUV_GROUP_VALUES];
+  __shared__ Sums of_warp[WARPS];
+  int first = max(least_sample(band), pass.base) / CUV_GROUP_VALUES;
+  int last = min(cuv_key_score(band.greatest), pass.base + pass.window - 1) / CUV_GROUP_VALUES;
+  if (first + warp_index() <= last) {
+    Sums sums = {};
 #pragma unroll 1
-  for (uint32_t group = first + warp_index(); group <= last; group += WARPS) {
-    const uint32_t *counters = pass.counters + (group * CUV_GROUP_VALUES - pass.base);
-    add_group(reinterpret_cast<const uint4 *>(counters)[lane_index()], group, state);
+    for (int group = first + warp_index(); group <= last; group += WARPS) {
+      uint32_t value = group * CUV_GROUP_VALUES + 4 * lane_index();
+      uint4 quad = *reinterpret_cast<const uint4 *>(&pass.counters[value - pass.base]);
+      unsigned long long total = add_group(quad, state->groups[group]);
+      if (lane_index() == 0)
+        totals[group - first] = total;
+      add_to_sums(quad, value, sums);
+    }
+    sums = warp_sums(sums);
+    if (lane_index() == 0)
+      of_warp[warp_index()] = sums;
+  }
+  __syncthreads();
+  if (first + (int)threadIdx.x <= last && totals[threadIdx.x] != 0)
+    atomicAdd(&state->group_totals[first + threadIdx.x], totals[threadIdx.x]);
+  if (warp_index() == WARPS - 1) {
+    Sums sums = warp_sums(first + lane_index() <= last ? of_warp[lane_index()] : Sums{});
+    if (lane_index() == 0) {
+      atomicAdd(&state->sum, sums.of_samples);
+      atomicAdd(&state->sum_of_squares, sums.of_squares);
+    }
   }
 }
 
@@ -171,10 +206,9 @@ template <int PIXEL_BYTES> CUV_DEVICE void count_band(const CuvHistogramParamete
       atomicMax(&p.state->least, band.least);
       atomicMax(&p.state->greatest, band.greatest);
     }
-    add_to_counts(pass, band, p.state);
+    add_to_state(pass, band, p.state);
     pass.base = max(pass.base + pass.window, least_sample(band) & ~(CUV_GROUP_VALUES - 1U));
     if (pass.base > cuv_key_score(band.greatest))
       return;
-    __syncthreads();
   }
 }

@@ -6,12 +6,12 @@
 
 #include <stddef.h>
 
-constexpr int GROUPS_IN_FLIGHT = 4;
 /* The first warps have the most to do, so the odd jobs go to the last. */
 constexpr int RANKS_WARP = WARPS - CUV_HISTOGRAM_MAX_PERCENTILES / WARP_SIZE;
 constexpr int BINNING_WARP = RANKS_WARP - 1;
 constexpr int LEAST_WARP = RANKS_WARP - 2;
 constexpr int GREATEST_WARP = RANKS_WARP - 3;
+constexpr int SUMS_WARP = RANKS_WARP - 4;
 
 struct OccupiedGroup {
   uint16_t group;
@@ -19,20 +19,15 @@ struct OccupiedGroup {
   uint32_t below;
 };
 
-/* A thread's or a warp's part of the summary. */
-struct Tally {
-  unsigned long long sum, sum_of_squares;
-  CuvKey peak;
-};
-
 /* In shared memory. */
 struct Workspace {
   CuvHistogramSummary summary;
   uint32_t places[CUV_VALUE_GROUPS + 1];
   OccupiedGroup occupied[CUV_VALUE_GROUPS];
-  Tally tallies[WARPS];
+  CuvKey peaks[WARPS];
 };
-static_assert(sizeof(Workspace) + 1024 <= CUV_HISTOGRAM_STATIC_BYTES);
+/* The other shared variables take less than 4 KB. */
+static_assert(sizeof(Workspace) + 4096 <= CUV_HISTOGRAM_STATIC_BYTES);
 
 /* Each thread takes one group's total. Gives the number of groups that occur. */
 CUV_DEVICE uint32_t list_groups(CuvHistogramState *state, Workspace &space) {
@@ -65,45 +60,50 @@ CUV_DEVICE PackedQuad take_quad(CuvHistogramState *state, OccupiedGroup occupied
   return quad;
 }
 
-/* Stores a warp's group as running counts. The tally's peak is the commonest value in range. */
-CUV_DEVICE void accumulate_group(const CuvHistogramJob &job, OccupiedGroup occupied,
-                                 PackedQuad quad, uint4 *below, Tally &tally) {
-  uint32_t range = (job.range_end ? job.range_end : CUV_SAMPLE_VALUES) - job.range_start;
-  uint32_t before[4], in_quad = 0;
+CUV_DEVICE uint4 unpack_quad(PackedQuad quad) {
+  uint32_t counts[4];
 #pragma unroll
-  for (int i = 0; i < 4; i++) {
-    uint32_t value = occupied.group * CUV_GROUP_VALUES + 4 * lane_index() + i;
-    uint32_t count = (uint16_t)(quad.small >> 16 * i) + (uint32_t)(quad.large[i / 2] >> i % 2 * 32);
-    before[i] = in_quad;
-    in_quad += count;
-    tally.sum += (uint64_t)value * count;
-    tally.sum_of_squares += (uint64_t)(value * value) * count;
-    /* A thread meets its values in rising order. */
-    if (count > cuv_key_score(tally.peak) && value - job.range_start < range)
-      tally.peak = cuv_key(count, value);
-  }
-  uint32_t first = occupied.below + warp_running_sum(in_quad) - in_quad;
-  below[lane_index()] = make_uint4(first, first + before[1], first + before[2], first + before[3]);
+  for (int i = 0; i < 4; i++)
+    counts[i] = (uint16_t)(quad.small >> 16 * i) + (uint32_t)(quad.large[i / 2] >> i % 2 * 32);
+  return make_uint4(counts[0], counts[1], counts[2], counts[3]);
 }
 
-CUV_DEVICE Tally accumulate(const CuvHistogramParameters &p, const Workspace &space,
-                            uint32_t groups, uint32_t *below) {
-  Tally tally = {};
-  for (uint32_t first = warp_index(); first < groups; first += GROUPS_IN_FLIGHT * WARPS) {
-    PackedQuad quads[GROUPS_IN_FLIGHT] = {};
+/* A thread meets its values in rising order, so the first of equals stays. */
+CUV_DEVICE void note_commonest(const CuvHistogramJob &job, uint4 quad, uint32_t value,
+                               CuvKey &commonest) {
+  uint32_t range = (job.range_end ? job.range_end : CUV_SAMPLE_VALUES) - job.range_start;
+  const uint32_t counts[] = {quad.x, quad.y, quad.z, quad.w};
 #pragma unroll
-    for (uint32_t i = 0, at = first; i < GROUPS_IN_FLIGHT; i++, at += WARPS)
-      if (at < groups)
-        quads[i] = take_quad(p.state, space.occupied[at]);
-#pragma unroll
-    for (uint32_t i = 0, at = first; i < GROUPS_IN_FLIGHT; i++, at += WARPS)
-      if (at < groups)
-        accumulate_group(p.job, space.occupied[at], quads[i],
-                         reinterpret_cast<uint4 *>(below) + (size_t)at * CUV_GROUP_QUADS, tally);
+  for (int i = 0; i < 4; i++, value++)
+    if (counts[i] > cuv_key_score(commonest) && value - job.range_start < range)
+      commonest = cuv_key(counts[i], value);
+}
+
+CUV_DEVICE uint4 running_counts(uint4 quad, uint32_t below_group) {
+  uint32_t in_quad = quad.x + quad.y + quad.z + quad.w;
+  uint32_t below = below_group + warp_running_sum(in_quad) - in_quad;
+  return make_uint4(below, below + quad.x, below + quad.x + quad.y, below + in_quad - quad.w);
+}
+
+/* Each warp turns groups into running counts. Gives this thread's commonest value in range. */
+CUV_DEVICE CuvKey accumulate(const CuvHistogramParameters &p, const Workspace &space,
+                             uint32_t groups, uint32_t *below) {
+  CuvKey commonest = 0;
+  uint32_t at = warp_index();
+  PackedQuad next = at < groups ? take_quad(p.state, space.occupied[at]) : PackedQuad{};
+#pragma unroll 1
+  for (; at < groups; at += WARPS) {
+    uint4 quad = unpack_quad(next);
+    if (at + WARPS < groups)
+      next = take_quad(p.state, space.occupied[at + WARPS]);
+    OccupiedGroup own = space.occupied[at];
+    note_commonest(p.job, quad, own.group * CUV_GROUP_VALUES + 4 * lane_index(), commonest);
+    reinterpret_cast<uint4 *>(below)[at * CUV_GROUP_QUADS + lane_index()] =
+        running_counts(quad, own.below);
   }
   if (threadIdx.x == THREADS - 1)
     below[(size_t)groups * CUV_GROUP_VALUES] = cuv_plane_pixels(&p.job.samples);
-  return tally;
+  return commonest;
 }
 
 /* A warp finds the first `sample` in the chunk at `index`. */
@@ -115,37 +115,38 @@ CUV_DEVICE void find_sample(const CuvPlane &samples, uint32_t sample, uint32_t i
     *position = own;
 }
 
-CUV_DEVICE void describe_extremes(const CuvHistogramJob &job, Extremes frame,
-                                  CuvHistogramSummary &summary) {
-  uint32_t least = least_sample(frame), greatest = cuv_key_score(frame.greatest);
-  if (warp_index() == LEAST_WARP) {
-    find_sample(job.samples, least, cuv_key_index(frame.least), &summary.min_index);
-  } else if (warp_index() == GREATEST_WARP) {
-    find_sample(job.samples, greatest, cuv_key_index(frame.greatest), &summary.max_index);
-  } else if (threadIdx.x == BINNING_WARP * WARP_SIZE) {
-    summary.min = least;
-    summary.max = greatest;
-    summary.binning = cuv_choose_binning(&job, least, greatest);
-  }
+CUV_DEVICE void describe_frame(const CuvHistogramJob &job, Extremes frame,
+                               CuvHistogramSummary &summary) {
+  summary.min = least_sample(frame);
+  summary.max = cuv_key_score(frame.greatest);
+  summary.binning = cuv_choose_binning(&job, summary.min, summary.max);
 }
 
-CUV_DEVICE void read_off_counts(const CuvHistogramJob &job, CuvRunningCounts counts,
-                                CuvHistogramSummary &summary) {
+CUV_DEVICE void take_sums(CuvHistogramState *state, CuvHistogramSummary &summary) {
+  summary.sum = __ldcg(&state->sum);
+  summary.sum_of_squares = __ldcg(&state->sum_of_squares);
+  state->sum = state->sum_of_squares = 0;
+}
+
+CUV_DEVICE void do_odd_jobs(const CuvHistogramParameters &p, CuvRunningCounts counts,
+                            Extremes frame, CuvHistogramSummary &summary) {
+  const CuvHistogramJob &job = p.job;
   uint32_t rank = threadIdx.x - RANKS_WARP * WARP_SIZE;
   if (rank < job.n_ranks)
     summary.ranked[rank] = cuv_sample_of_rank(counts, job.ranks[rank], summary.min, summary.max);
-  if (threadIdx.x == BINNING_WARP * WARP_SIZE)
+  else if (warp_index() == LEAST_WARP)
+    find_sample(job.samples, summary.min, cuv_key_index(frame.least), &summary.min_index);
+  else if (warp_index() == GREATEST_WARP)
+    find_sample(job.samples, summary.max, cuv_key_index(frame.greatest), &summary.max_index);
+  else if (threadIdx.x == BINNING_WARP * WARP_SIZE)
     cuv_count_tails(&job, counts, &summary);
+  else if (threadIdx.x == SUMS_WARP * WARP_SIZE)
+    take_sums(p.state, summary);
 }
 
-/* Gives the tallest of this thread's bins. Where no bin holds two values, that is the one with its
- * commonest value, and the bins are visited only if somebody wants them. */
+/* Gives the tallest of this thread's bins. */
 CUV_DEVICE CuvKey fill_bins(const CuvHistogramParameters &p, CuvRunningCounts counts,
-                            CuvBinning binning, CuvKey commonest) {
-  if (binning.end - binning.start <= binning.bins && !p.job.want_counts && !p.job.plot.data)
-    return commonest == 0
-               ? 0
-               : cuv_key(cuv_key_score(commonest), cuv_bin_of(&binning, cuv_key_index(commonest)));
+                            CuvBinning binning) {
   CuvKey peak = 0;
 #pragma unroll 1
   for (uint32_t bin = binning.first_bin + threadIdx.x; bin < binning.end_bin; bin += THREADS) {
@@ -159,17 +160,19 @@ CUV_DEVICE CuvKey fill_bins(const CuvHistogramParameters &p, CuvRunningCounts co
   return peak;
 }
 
-CUV_DEVICE Tally warp_tally(Tally own) {
-  return {warp_sum(own.sum), warp_sum(own.sum_of_squares), warp_max_key(own.peak)};
+/* Where no bin holds two values, the tallest is the one with the commonest value. */
+CUV_DEVICE bool can_skip_bins(const CuvHistogramJob &job, const CuvBinning &binning) {
+  return binning.end - binning.start <= binning.bins && !job.want_counts && !job.plot.data;
 }
 
 /* For one warp. */
 CUV_DEVICE void publish(const CuvHistogramParameters &p, Workspace &space) {
-  Tally all = warp_tally(space.tallies[lane_index()]);
+  const CuvBinning &binning = space.summary.binning;
+  CuvKey peak = warp_max_key(space.peaks[lane_index()]);
+  if (peak != 0 && can_skip_bins(p.job, binning))
+    peak = cuv_key(cuv_key_score(peak), cuv_bin_of(&binning, cuv_key_index(peak)));
   if (lane_index() == 0) {
-    space.summary.sum = all.sum;
-    space.summary.sum_of_squares = all.sum_of_squares;
-    space.summary.peak = all.peak;
+    space.summary.peak = peak;
     p.state->least = p.state->greatest = 0;
   }
   __syncwarp();
@@ -193,16 +196,18 @@ CUV_DEVICE void summarise(const CuvHistogramParameters &p) {
 
   bool fits = groups * CUV_GROUP_VALUES <= p.window;
   uint32_t *below = fits ? cuv_dynamic_shared<uint32_t>() : p.state->below;
-  describe_extremes(p.job, frame, space.summary);
-  Tally tally = accumulate(p, space, groups, below);
+  if (threadIdx.x == BINNING_WARP * WARP_SIZE)
+    describe_frame(p.job, frame, space.summary);
+  CuvKey commonest = accumulate(p, space, groups, below);
   __syncthreads();
 
   CuvRunningCounts counts = {below, space.places};
-  read_off_counts(p.job, counts, space.summary);
-  tally.peak = fill_bins(p, counts, space.summary.binning, tally.peak);
-  tally = warp_tally(tally);
+  do_odd_jobs(p, counts, frame, space.summary);
+  CuvBinning binning = space.summary.binning;
+  CuvKey peak =
+      warp_max_key(can_skip_bins(p.job, binning) ? commonest : fill_bins(p, counts, binning));
   if (lane_index() == 0)
-    space.tallies[warp_index()] = tally;
+    space.peaks[warp_index()] = peak;
   __syncthreads();
 
   if (warp_index() == 0)

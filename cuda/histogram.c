@@ -5,8 +5,6 @@
 CUV_DECLARE_FATBIN(histogram);
 
 enum {
-  /* Two passes cover 16 bits, and no GPU has the shared memory to do it in one. */
-  MAX_WINDOW = CUV_SAMPLE_VALUES / 2,
   /* Enough for up to 14 bits, quicker to clear, and leaves room for other kernels. */
   SHALLOW_WINDOW = 1 << 14,
   LEAST_BLOCK_SAMPLES = 8192,
@@ -34,7 +32,7 @@ static CuvHistogramWalk plan_walk(const CuvPlane *samples, int64_t blocks) {
 }
 
 static uint32_t choose_window(const CuvHistogramJob *job, const CuvGpuLimits *limits) {
-  uint32_t wanted = job->saturation < SHALLOW_WINDOW ? SHALLOW_WINDOW : MAX_WINDOW;
+  uint32_t wanted = job->saturation < SHALLOW_WINDOW ? SHALLOW_WINDOW : CUV_HISTOGRAM_MAX_WINDOW;
   uint32_t room = (limits->shared_bytes - CUV_HISTOGRAM_STATIC_BYTES) / sizeof(uint32_t) -
                   CUV_HISTOGRAM_WINDOW_SPARE;
   return MIN(MIN(wanted, cuv_sample_values(&job->samples)), room - room % CUV_GROUP_VALUES);

@@ -7,8 +7,10 @@
 enum {
   CUV_HISTOGRAM_THREADS = 1024,
   CUV_HISTOGRAM_CHUNK_BYTES = 16,
-  CUV_HISTOGRAM_STATIC_BYTES = 10240, /* Room for the kernel's shared variables. */
+  CUV_HISTOGRAM_STATIC_BYTES = 11264, /* Room for the kernel's shared variables. */
   CUV_HISTOGRAM_WINDOW_SPARE = 1,     /* A counter after the window, for samples outside it. */
+  /* Two passes cover 16 bits, and no GPU has the shared memory to do it in one. */
+  CUV_HISTOGRAM_MAX_WINDOW = CUV_SAMPLE_VALUES / 2,
   CUV_HISTOGRAM_MAX_BLOCKS = 256,
   /* Counts up to this add up to 16 bits at most, over all blocks. */
   CUV_HISTOGRAM_SMALL_COUNT = 255,
@@ -36,6 +38,7 @@ typedef struct {
   /* A group's samples, and above those 32 bits the blocks that added large counts. */
   unsigned long long group_totals[CUV_VALUE_GROUPS];
   CuvKey least, greatest; /* Their indices are those of the chunks that hold the samples. */
+  unsigned long long sum, sum_of_squares;
   uint32_t blocks_done;
 
   /* Running counts that are too many for shared memory. */
