@@ -245,6 +245,19 @@ static CuvRunningCounts accumulate(Totals *totals) {
   return (CuvRunningCounts){totals->below, totals->places};
 }
 
+/* The sample lies from `low` to `high`. */
+static uint32_t sample_of_rank(CuvRunningCounts counts, uint32_t rank, uint32_t low,
+                               uint32_t high) {
+  while (low < high) {
+    uint32_t middle = (low + high) / 2;
+    if (cuv_count_below(counts, middle + 1) >= rank)
+      high = middle;
+    else
+      low = middle + 1;
+  }
+  return low;
+}
+
 static void summarise(const CuvHistogramJob *job, Totals *totals) {
   CuvHistogramSummary *summary = &totals->summary;
   CuvRunningCounts counts = accumulate(totals);
@@ -258,7 +271,7 @@ static void summarise(const CuvHistogramJob *job, Totals *totals) {
   summary->peak = peak;
   cuv_count_tails(job, counts, summary);
   for (uint32_t i = 0; i < job->n_ranks; i++)
-    summary->ranked[i] = cuv_sample_of_rank(counts, job->ranks[i], summary->min, summary->max);
+    summary->ranked[i] = sample_of_rank(counts, job->ranks[i], summary->min, summary->max);
 }
 
 CUV_SPECIALISED void paint_bars(CuvPlane plot, const uint32_t *restrict tops, int pixel_bytes) {

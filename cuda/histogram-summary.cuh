@@ -6,12 +6,10 @@
 
 #include <stddef.h>
 
-/* The first warps have the most to do, so the odd jobs go to the last. */
-constexpr int RANKS_WARP = WARPS - CUV_HISTOGRAM_MAX_PERCENTILES / WARP_SIZE;
-constexpr int BINNING_WARP = RANKS_WARP - 1;
-constexpr int LEAST_WARP = RANKS_WARP - 2;
-constexpr int GREATEST_WARP = RANKS_WARP - 3;
-constexpr int SUMS_WARP = RANKS_WARP - 4;
+/* The first warps get groups and bins, and the last get ranks, so the odd jobs go between. */
+constexpr int FRAME_WARP = WARPS * 3 / 4;
+constexpr int LEAST_WARP = FRAME_WARP + 1;
+constexpr int GREATEST_WARP = FRAME_WARP + 2;
 
 struct OccupiedGroup {
   uint16_t group;
@@ -106,42 +104,59 @@ CUV_DEVICE CuvKey accumulate(const CuvHistogramParameters &p, const Workspace &s
   return commonest;
 }
 
-/* A warp finds the first `sample` in the chunk at `index`. */
-CUV_DEVICE void find_sample(const CuvPlane &samples, uint32_t sample, uint32_t index,
-                            uint32_t *position) {
-  uint32_t own = index + lane_index();
-  bool found = own < cuv_plane_pixels(&samples) && cuv_sample_at_index(&samples, own) == sample;
-  if (own == warp_min(found ? own : UINT32_MAX))
-    *position = own;
+/* One of the samples among which a warp looks for the first that equals an extreme. */
+struct Candidate {
+  uint32_t index, sample;
+};
+
+CUV_DEVICE Candidate load_candidate(const CuvPlane &samples, Extremes frame) {
+  if (warp_index() != LEAST_WARP && warp_index() != GREATEST_WARP)
+    return {};
+  uint32_t chunk = cuv_key_index(warp_index() == LEAST_WARP ? frame.least : frame.greatest);
+  uint32_t index = min(chunk + lane_index(), (uint32_t)cuv_plane_pixels(&samples) - 1);
+  return {index, cuv_sample_at_index(&samples, index)};
 }
 
-CUV_DEVICE void describe_frame(const CuvHistogramJob &job, Extremes frame,
+CUV_DEVICE void note_position(Candidate own, uint32_t extreme, uint32_t &position) {
+  uint32_t first = warp_min(own.sample == extreme ? own.index : UINT32_MAX);
+  if (lane_index() == 0)
+    position = first;
+}
+
+CUV_DEVICE void describe_frame(const CuvHistogramJob &job, Extremes frame, Sums sums,
                                CuvHistogramSummary &summary) {
+  summary.sum = sums.of_samples;
+  summary.sum_of_squares = sums.of_squares;
   summary.min = least_sample(frame);
   summary.max = cuv_key_score(frame.greatest);
   summary.binning = cuv_choose_binning(&job, summary.min, summary.max);
 }
 
-CUV_DEVICE void take_sums(CuvHistogramState *state, CuvHistogramSummary &summary) {
-  summary.sum = __ldcg(&state->sum);
-  summary.sum_of_squares = __ldcg(&state->sum_of_squares);
-  state->sum = state->sum_of_squares = 0;
+/* A warp searches from `low` to `high`, 32 ways at each step. */
+CUV_DEVICE uint32_t sample_of_rank(CuvRunningCounts counts, uint32_t rank, uint32_t low,
+                                   uint32_t high) {
+  for (uint32_t step = high - low + 1; step > 1;) {
+    step = (step + WARP_SIZE - 1) / WARP_SIZE;
+    uint32_t limit = min(low + (lane_index() + 1) * step, high + 1);
+    low += step * __popc(__ballot_sync(ALL_LANES, cuv_count_below(counts, limit) < rank));
+  }
+  return low;
 }
 
-CUV_DEVICE void do_odd_jobs(const CuvHistogramParameters &p, CuvRunningCounts counts,
-                            Extremes frame, CuvHistogramSummary &summary) {
-  const CuvHistogramJob &job = p.job;
-  uint32_t rank = threadIdx.x - RANKS_WARP * WARP_SIZE;
-  if (rank < job.n_ranks)
-    summary.ranked[rank] = cuv_sample_of_rank(counts, job.ranks[rank], summary.min, summary.max);
-  else if (warp_index() == LEAST_WARP)
-    find_sample(job.samples, summary.min, cuv_key_index(frame.least), &summary.min_index);
+CUV_DEVICE void do_odd_jobs(const CuvHistogramJob &job, CuvRunningCounts counts,
+                            Candidate candidate, CuvHistogramSummary &summary) {
+#pragma unroll 1
+  for (uint32_t i = WARPS - 1 - warp_index(); i < job.n_ranks; i += WARPS) {
+    uint32_t sample = sample_of_rank(counts, job.ranks[i], summary.min, summary.max);
+    if (lane_index() == 0)
+      summary.ranked[i] = sample;
+  }
+  if (warp_index() == LEAST_WARP)
+    note_position(candidate, summary.min, summary.min_index);
   else if (warp_index() == GREATEST_WARP)
-    find_sample(job.samples, summary.max, cuv_key_index(frame.greatest), &summary.max_index);
-  else if (threadIdx.x == BINNING_WARP * WARP_SIZE)
+    note_position(candidate, summary.max, summary.max_index);
+  else if (threadIdx.x == FRAME_WARP * WARP_SIZE)
     cuv_count_tails(&job, counts, &summary);
-  else if (threadIdx.x == SUMS_WARP * WARP_SIZE)
-    take_sums(p.state, summary);
 }
 
 /* Gives the tallest of this thread's bins. */
@@ -173,7 +188,7 @@ CUV_DEVICE void publish(const CuvHistogramParameters &p, Workspace &space) {
     peak = cuv_key(cuv_key_score(peak), cuv_bin_of(&binning, cuv_key_index(peak)));
   if (lane_index() == 0) {
     space.summary.peak = peak;
-    p.state->least = p.state->greatest = 0;
+    p.state->least = p.state->greatest = p.state->sum = p.state->sum_of_squares = 0;
   }
   __syncwarp();
   const uint32_t *words = reinterpret_cast<const uint32_t *>(&space.summary);
@@ -191,18 +206,20 @@ CUV_DEVICE void publish(const CuvHistogramParameters &p, Workspace &space) {
 CUV_DEVICE void summarise(const CuvHistogramParameters &p) {
   __shared__ Workspace space;
   Extremes frame = {__ldcg(&p.state->least), __ldcg(&p.state->greatest)};
+  Sums sums = {__ldcg(&p.state->sum), __ldcg(&p.state->sum_of_squares)};
   uint32_t groups = list_groups(p.state, space);
   __syncthreads();
 
   bool fits = groups * CUV_GROUP_VALUES <= p.window;
   uint32_t *below = fits ? cuv_dynamic_shared<uint32_t>() : p.state->below;
-  if (threadIdx.x == BINNING_WARP * WARP_SIZE)
-    describe_frame(p.job, frame, space.summary);
+  Candidate candidate = load_candidate(p.job.samples, frame);
+  if (threadIdx.x == FRAME_WARP * WARP_SIZE)
+    describe_frame(p.job, frame, sums, space.summary);
   CuvKey commonest = accumulate(p, space, groups, below);
   __syncthreads();
 
   CuvRunningCounts counts = {below, space.places};
-  do_odd_jobs(p, counts, frame, space.summary);
+  do_odd_jobs(p.job, counts, candidate, space.summary);
   CuvBinning binning = space.summary.binning;
   CuvKey peak =
       warp_max_key(can_skip_bins(p.job, binning) ? commonest : fill_bins(p, counts, binning));

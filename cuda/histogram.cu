@@ -3,8 +3,8 @@
  * that block another pass, from the L2 cache. The block that ends last derives the summary from the
  * counts, writes it to the host and clears up.
  *
- * Counting is bound by memory. What follows is a chain of latencies, which grows with the number of
- * values from the least sample to the greatest. */
+ * Counting is bound by memory. What follows is a chain of latencies, and work that grows with the
+ * number of groups of values that occur. */
 #include "cuda/histogram-summary.cuh"
 
 template <int PIXEL_BYTES> CUV_DEVICE void measure(const CuvHistogramParameters &p) {

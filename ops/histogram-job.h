@@ -132,19 +132,6 @@ CUV_INLINE uint32_t cuv_count_in_bin(CuvRunningCounts counts, const CuvBinning *
          cuv_count_below(counts, cuv_bin_start(binning, bin));
 }
 
-/* The sample lies from `low` to `high`. */
-CUV_INLINE uint32_t cuv_sample_of_rank(CuvRunningCounts counts, uint32_t rank, uint32_t low,
-                                       uint32_t high) {
-  while (low < high) {
-    uint32_t middle = (low + high) / 2;
-    if (cuv_count_below(counts, middle + 1) >= rank)
-      high = middle;
-    else
-      low = middle + 1;
-  }
-  return low;
-}
-
 /* Fills in `underflow`, `overflow` and `saturated`, once the summary has its binning. */
 CUV_INLINE void cuv_count_tails(const CuvHistogramJob *job, CuvRunningCounts counts,
                                 CuvHistogramSummary *summary) {
