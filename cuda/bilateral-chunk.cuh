@@ -8,7 +8,6 @@ enum class Access {
   VECTOR,
   WORDS,
   SAMPLES,
-  EDGE
 };
 
 /* The place of N samples of `bytes` bytes in each row of a plane. */
@@ -20,8 +19,16 @@ template <int N> struct Column {
   Access access;
 };
 
-/* Loaded, but not yet waited for: packed words, or for other accesses one sample in each. */
-template <int N> struct Loaded { uint32_t words[N]; };
+template <int WORDS> struct alignas(4 * WORDS) Vector { uint32_t words[WORDS]; };
+
+/* Asked for, but not yet waited for. Each kind of load has registers of its own, as a move between
+ * them would wait. Without a vector, the first sample brings the others into the cache. */
+template <int N> struct Loaded {
+  Vector<N / 2> deep;
+  Vector<N / 4> shallow;
+  uint32_t first;
+  const uint8_t *at;
+};
 
 /* x is a multiple of N. */
 template <int N> CUV_DEVICE Column<N> column_at(const CuvPlane &plane, int x, int bytes) {
@@ -30,7 +37,7 @@ template <int N> CUV_DEVICE Column<N> column_at(const CuvPlane &plane, int x, in
   uint32_t address = (uintptr_t)plane.data | plane.stride;
   Access access = (address & (N * bytes - 1)) == 0 ? Access::VECTOR : Access::WORDS;
   if (last < N - 1 || address % 4 != 0 || plane.pixel_bytes != bytes)
-    access = last == 0 ? Access::EDGE : Access::SAMPLES;
+    access = Access::SAMPLES;
   return {plane, plane.data + (int64_t)first * plane.pixel_bytes, last, bytes, access};
 }
 
@@ -43,38 +50,15 @@ CUV_DEVICE uint32_t load_sample(const uint8_t *at, int bytes) {
   return bytes == 2 ? *reinterpret_cast<const uint16_t *>(at) : *at;
 }
 
-template <int WORDS> struct alignas(4 * WORDS) Vector { uint32_t words[WORDS]; };
-
-template <int WORDS> CUV_DEVICE void load_words(uint32_t *words, const uint8_t *at, Access access) {
-  Vector<WORDS> vector;
-  if (access == Access::VECTOR) {
-    vector = *reinterpret_cast<const Vector<WORDS> *>(at);
-  } else {
-#pragma unroll
-    for (int i = 0; i < WORDS; i++)
-      vector.words[i] = reinterpret_cast<const uint32_t *>(at)[i];
-  }
-#pragma unroll
-  for (int i = 0; i < WORDS; i++)
-    words[i] = vector.words[i];
-}
-
 template <int N>
 CUV_DEVICE void load_chunk(const Column<N> &column, int64_t offset, Loaded<N> &loaded) {
-  const uint8_t *at = column.top + offset;
-  if (column.access <= Access::WORDS) {
-    if (column.bytes == 2)
-      load_words<N / 2>(loaded.words, at, column.access);
-    else
-      load_words<N / 4>(loaded.words, at, column.access);
-  } else if (column.access == Access::EDGE) {
-    loaded.words[0] = load_sample(at, column.bytes);
-  } else {
-    uint32_t step = column.bytes == 2 ? 2 : column.plane.pixel_bytes;
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      loaded.words[i] = load_sample(at + (size_t)min(i, column.last) * step, column.bytes);
-  }
+  loaded.at = column.top + offset;
+  if (column.access != Access::VECTOR)
+    loaded.first = load_sample(loaded.at, column.bytes);
+  else if (column.bytes == 2)
+    loaded.deep = *reinterpret_cast<const Vector<N / 2> *>(loaded.at);
+  else
+    loaded.shallow = *reinterpret_cast<const Vector<N / 4> *>(loaded.at);
 }
 
 /* Sample `index` of `word`, plus CUV_FLOAT_ROUNDER. Unlike a conversion, this leaves the unit that
@@ -84,23 +68,40 @@ CUV_DEVICE float raised_sample(uint32_t word, int index, int bytes, bool big_end
   return __uint_as_float(__byte_perm(word, __float_as_uint(CUV_FLOAT_ROUNDER), selector));
 }
 
-/* The samples times `scale`, each rounded once. */
+/* A raised sample's value times `scale`, rounded once. */
+CUV_DEVICE float scaled(float raised, float scale) {
+  return fmaf(raised, scale, -CUV_FLOAT_ROUNDER * scale);
+}
+
+/* From a scaled centre and its sum of weighted differences. The result is in the low bits. */
+CUV_DEVICE uint32_t rounded_mean(float centre, float sum, float weights, float unscale) {
+  float mean = fmaf(sum, cuv_reciprocal(weights), centre);
+  return __float_as_uint(fmaf(mean, unscale, CUV_FLOAT_ROUNDER));
+}
+
 template <int N>
 CUV_DEVICE void unpack_chunk(const Column<N> &column, const Loaded<N> &loaded, float scale,
                              float *samples) {
-  auto unpack = [&](int per_word, int distinct) {
+  bool big_endian = column.plane.big_endian;
+  if (column.access == Access::VECTOR) {
 #pragma unroll
     for (int i = 0; i < N; i++)
-      samples[i] = raised_sample(loaded.words[i / per_word], i % distinct, column.bytes,
-                                 column.plane.big_endian);
-  };
-  if (column.access <= Access::WORDS)
-    column.bytes == 2 ? unpack(2, 2) : unpack(4, 4);
-  else
-    column.access == Access::EDGE ? unpack(N, 1) : unpack(1, 1);
+      samples[i] = column.bytes == 2 ? raised_sample(loaded.deep.words[i / 2], i % 2, 2, big_endian)
+                                     : raised_sample(loaded.shallow.words[i / 4], i % 4, 1, false);
+  } else {
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      samples[i] = raised_sample(loaded.first, 0, column.bytes, big_endian);
+    const uint8_t *at = loaded.at;
+#pragma unroll
+    for (int i = 1; i < N && column.last > 0; i++) {
+      at += i <= column.last ? column.plane.pixel_bytes : 0;
+      samples[i] = raised_sample(load_sample(at, column.bytes), 0, column.bytes, big_endian);
+    }
+  }
 #pragma unroll
   for (int i = 0; i < N; i++)
-    samples[i] = fmaf(samples[i], scale, -CUV_FLOAT_ROUNDER * scale);
+    samples[i] = scaled(samples[i], scale);
 }
 
 /* The low 16 bits of each, in the plane's byte order. */
@@ -141,7 +142,7 @@ CUV_DEVICE void store_words(const Column<N> &column, uint8_t *at, const uint32_t
 template <int N>
 CUV_DEVICE void store_chunk(const Column<N> &column, int y, const uint32_t *samples) {
   uint8_t *at = column.top + (uint32_t)y * column.plane.stride;
-  if (column.access > Access::WORDS) {
+  if (column.access == Access::SAMPLES) {
 #pragma unroll
     for (int i = 0; i < N; i++)
       if (i <= column.last)

@@ -32,9 +32,12 @@ CUV_DEVICE void count_run(const CuvPlane &rows, int bytes, const Run &run, uint3
 #pragma unroll
   for (int i = 0; i < CHUNK; i++) {
     uint16_t difference = __float_as_uint(fabsf(samples[i + 1] - samples[i]) + CUV_FLOAT_ROUNDER);
-    if (i < rows.width - 1 - run.x)
-      atomicAdd(&counts[cuv_noise_bin(window, difference)], 1);
+    atomicAdd(&counts[cuv_noise_bin(window, difference)], 1);
   }
+  /* Past the row's end, the last sample repeats and differs by 0. */
+  int surplus = CHUNK - (rows.width - 1 - run.x);
+  if (surplus > 0)
+    atomicSub(&counts[0], surplus);
 }
 
 template <int BYTES>

@@ -1,5 +1,6 @@
-/* Grey filtering with one weight for both pixels of a pair: 7 instructions, of which the
- * exponential occupies its unit for 8 cycles.
+/* Grey filtering with one weight for both pixels of a pair. That takes 7 instructions, of which the
+ * exponential occupies its unit for 8 cycles; but their 13 or so operands come from two register
+ * banks that each give one a cycle, and the clashes make it 9.5.
  *
  * A thread holds a chunk of N columns and the REACH columns to its right. It takes the pairs whose
  * left pixel is in its chunk, so the sums that it gathers further right are its neighbours'. */
@@ -53,9 +54,7 @@ template <int N, int LENGTH>
 CUV_DEVICE void store_means(const Column<N> &column, int y, const Row<LENGTH> &row, float unscale) {
   uint32_t results[N];
 #pragma unroll
-  for (int i = 0; i < N; i++) {
-    float mean = fmaf(row.sums[i], cuv_reciprocal(row.weights[i]), row.samples[i]);
-    results[i] = __float_as_uint(fmaf(mean, unscale, CUV_FLOAT_ROUNDER));
-  }
+  for (int i = 0; i < N; i++)
+    results[i] = rounded_mean(row.samples[i], row.sums[i], row.weights[i], unscale);
   store_chunk(column, y, results);
 }

@@ -1,7 +1,8 @@
 /* Grey at radii whose rows do not fit in registers. A block slides down a strip with a ring of rows
  * in shared memory. In a round, each warp takes the next row into registers and meets the rows
  * below it, one at a time; the warps do so in step, so no two add to the same row and every run
- * adds in the same order. The first lanes only supply sums. Bound by the exponentials. */
+ * adds in the same order. The first lanes only supply sums. Bound as bilateral-pairs.cuh
+ * says, and by the barrier after each row that is met. */
 #include "cuda/bilateral-pairs.cuh"
 
 constexpr int CHUNK = CUV_BILATERAL_CHUNK;
@@ -110,7 +111,7 @@ CUV_DEVICE void enter_row(const Source &source, float scale, CuvRingChunk *chunk
   float extra = raised_sample(source.extra, 0, source.column.bytes, source.column.plane.big_endian);
   if (lane_index() < REACH)
     chunks[WARP_SIZE - lane_index() + lane_index() / CHUNK].samples[lane_index() % CHUNK] =
-        fmaf(extra, scale, -CUV_FLOAT_ROUNDER * scale);
+        scaled(extra, scale);
 }
 
 /* A row of them for each vertical distance. Columns past the radius get a weight of 0. */

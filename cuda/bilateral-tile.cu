@@ -1,98 +1,155 @@
 /* The filter for any format, radius and shape of frame, with every weight computed from both ends.
  * A block keeps its tile and the margin in shared memory, a word for each pixel. A thread slides a
  * patch of one column over each column of its window, so that one load serves the whole patch.
- * Grey is bound by the unit that computes exponentials, and colour by instruction issue. */
+ * Grey is bound by the unit that computes exponentials, and colour by reading registers. */
 #include "cuda/bilateral-chunk.cuh"
 
 constexpr int PATCH = CUV_TILE_PATCH;
 
-template <int CHANNELS> struct Pixel { float channels[CHANNELS]; };
+CUV_DEVICE uint8_t *pixel_at(const CuvPlane &plane, uint32_t x, uint32_t y, size_t bytes) {
+  return cuv_plane_row(&plane, y) + x * bytes;
+}
 
-template <int CHANNELS> struct Mean {
-  Pixel<CHANNELS> scaled_centre, sums;
-  float weights;
+/* Grey and Colour each gather one pixel's mean from the words of a tile. */
+
+/* A word is a scaled sample. */
+template <int BYTES> struct Grey {
+  static constexpr float EXPONENT_OFFSET = 0;
+  using Pixel = float;
+  float centre, sum, weights;
+  float column_sum, column_weights; /* See CUV_BILATERAL_PLAIN_SUM_RADIUS. */
+
+  CUV_DEVICE uint32_t load(const CuvBilateralPass &pass, int x, int y, float scale) {
+    uint32_t sample = load_sample(pixel_at(pass.in[0], x, y, BYTES), BYTES);
+    return __float_as_uint(scaled(raised_sample(sample, 0, BYTES, pass.in[0].big_endian), scale));
+  }
+
+  CUV_DEVICE Pixel unpack(uint32_t word) {
+    return __uint_as_float(word);
+  }
+
+  __device__ void keep_original(const CuvBilateralPass &, int, int) {}
+
+  __device__ void add(Pixel pixel, float exponent, float) {
+    float difference = pixel - centre;
+    float weight = cuv_exp2(fmaf(difference, -difference, exponent));
+    column_sum = fmaf(weight, difference, column_sum);
+    column_weights += weight;
+  }
+
+  __device__ void end_column() {
+    sum += column_sum;
+    weights += column_weights;
+    column_sum = column_weights = 0;
+  }
+
+  __device__ void store(const CuvBilateralPass &pass, int x, int y, float unscale) const {
+    store_sample(pixel_at(pass.out[0], x, y, BYTES), rounded_mean(centre, sum, weights, unscale),
+                 BYTES, pass.out[0].big_endian);
+  }
 };
 
-/* Grey becomes a float, and colour keeps its bytes. */
-template <int CHANNELS, int BYTES>
-CUV_DEVICE uint32_t load_pixel(const CuvBilateralPass &pass, int x, int y) {
-  const uint8_t *at = cuv_plane_row(&pass.in[0], y) + (int64_t)x * BYTES;
-  if (CHANNELS == 1)
-    return __float_as_uint(raised_sample(load_sample(at, BYTES), 0, BYTES, pass.in[0].big_endian) -
-                           CUV_FLOAT_ROUNDER);
-  if (BYTES == 1)
-    return *at | cuv_plane_row(&pass.in[1], y)[x] << 8;
-  if (BYTES == 3)
-    return at[0] | at[1] << 8 | at[2] << 16;
-  return BYTES == 2 ? load_sample(at, 2) : *reinterpret_cast<const uint32_t *>(at);
-}
+/* A word's bytes are the channels, then zeros. Two integer instructions give a distance, and one
+ * makes a float of a byte: as the third byte of a zero, it counts in units of 2^-133. Weights are
+ * enlarged so that their products with those keep their precision. */
+template <int CHANNELS, int BYTES> struct Colour {
+  static constexpr float EXPONENT_OFFSET = 32, UNIT = 0x1p-133F;
+  struct Pixel {
+    uint32_t word;
+    float channels[CHANNELS];
+  };
+  Pixel centre;
+  float sums[CHANNELS], weights;
+  uint32_t original;
 
-/* Each result is in the low bits of its channel. */
-template <int CHANNELS, int BYTES>
-CUV_DEVICE void store_pixel(const CuvBilateralPass &pass, int x, int y, uint32_t original,
-                            const uint32_t *results) {
-  uint8_t *at = cuv_plane_row(&pass.out[0], y) + (int64_t)x * BYTES;
-  if constexpr (CHANNELS == 1) {
-    store_sample(at, results[0], BYTES, pass.out[0].big_endian);
-  } else if constexpr (BYTES == 1) {
-    *at = results[0];
-    cuv_plane_row(&pass.out[1], y)[x] = results[1];
-  } else if constexpr (BYTES == 4) {
-    uint32_t colours = __byte_perm(__byte_perm(results[0], results[1], 0x40), results[2], 0x410);
-    *reinterpret_cast<uint32_t *>(at) =
-        __byte_perm(colours, original, pass.first_byte ? 0x2104 : 0x7210);
-  } else {
+  CUV_DEVICE uint32_t load(const CuvBilateralPass &pass, int x, int y, float) {
+    const uint8_t *at = pixel_at(pass.in[0], x, y, BYTES);
+    if (BYTES == 1)
+      return *at | *pixel_at(pass.in[1], x, y, 1) << 8;
+    if (BYTES == 2)
+      return load_sample(at, 2);
+    if (BYTES == 3)
+      return at[0] | at[1] << 8 | at[2] << 16;
+    return __byte_perm(*reinterpret_cast<const uint32_t *>(at), 0,
+                       pass.first_byte ? 0x4321 : 0x4210);
+  }
+
+  CUV_DEVICE Pixel unpack(uint32_t word) {
+    Pixel pixel = {word};
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++)
-      at[c] = results[c];
+      pixel.channels[c] = __uint_as_float(__byte_perm(word, 0, 0x4044 + 0x100 * c));
+    return pixel;
   }
-}
 
-/* One permutation puts a byte where it reads as 32768 plus its value. */
-template <int CHANNELS> CUV_DEVICE Pixel<CHANNELS> unpack_pixel(uint32_t word, int first_byte) {
-  Pixel<CHANNELS> pixel;
-#pragma unroll
-  for (int c = 0; c < CHANNELS; c++)
-    pixel.channels[c] = __uint_as_float(
-        CHANNELS == 1 ? word
-                      : __byte_perm(word, __float_as_uint(32768), 0x7404 + 16 * (first_byte + c)));
-  return pixel;
-}
-
-template <int CHANNELS>
-CUV_DEVICE void add_tap(Mean<CHANNELS> &mean, const Pixel<CHANNELS> &pixel, float scale,
-                        float exponent) {
-  float differences[CHANNELS];
-#pragma unroll
-  for (int c = 0; c < CHANNELS; c++) {
-    differences[c] = fmaf(pixel.channels[c], scale, -mean.scaled_centre.channels[c]);
-    exponent = fmaf(differences[c], -differences[c], exponent);
+  /* For its alpha. */
+  __device__ void keep_original(const CuvBilateralPass &pass, int x, int y) {
+    if (BYTES == 4)
+      original = *reinterpret_cast<const uint32_t *>(pixel_at(pass.in[0], x, y, BYTES));
   }
-  float weight = cuv_exp2(exponent);
-  mean.weights += weight;
+
+  __device__ void add(const Pixel &pixel, float exponent, float falloff) {
+    uint32_t differences = __vabsdiffu4(pixel.word, centre.word);
+    float squared = static_cast<int>(__dp4a(differences, differences, 0U));
+    float weight = cuv_exp2(fmaf(squared, falloff, exponent));
+    weights += weight;
 #pragma unroll
-  for (int c = 0; c < CHANNELS; c++)
-    mean.sums.channels[c] = fmaf(weight, differences[c], mean.sums.channels[c]);
-}
+    for (int c = 0; c < CHANNELS; c++)
+      sums[c] = fmaf(weight, pixel.channels[c], sums[c]);
+  }
+
+  __device__ void end_column() {}
+
+  __device__ void store(const CuvBilateralPass &pass, int x, int y, float) const {
+    float factor = cuv_reciprocal(weights * UNIT);
+    uint32_t means[CHANNELS];
+#pragma unroll
+    for (int c = 0; c < CHANNELS; c++)
+      means[c] = __float_as_uint(fmaf(sums[c], factor, CUV_FLOAT_ROUNDER));
+    uint8_t *at = pixel_at(pass.out[0], x, y, BYTES);
+    if constexpr (BYTES == 1) {
+      *at = means[0];
+      *pixel_at(pass.out[1], x, y, 1) = means[1];
+    } else if constexpr (BYTES == 4) {
+      uint32_t colours = __byte_perm(__byte_perm(means[0], means[1], 0x40), means[2], 0x410);
+      *reinterpret_cast<uint32_t *>(at) =
+          __byte_perm(colours, original, pass.first_byte ? 0x2104 : 0x7210);
+    } else {
+#pragma unroll
+      for (int c = 0; c < CHANNELS; c++)
+        at[c] = means[c];
+    }
+  }
+};
+
+struct Tile {
+  const CuvBilateralPass &pass;
+  int radius, width, height;
+  float scale;
+  float falloff; /* The exponent of a squared difference of one count. */
+
+  __device__ int pitch() const {
+    return width + 2 * radius;
+  }
+};
 
 /* `words` is the top of the column, `dx` beside the patch. The pixels in view take turns in
  * `view`, so the loop is unrolled by its length. */
-template <int CHANNELS>
-CUV_DEVICE void add_column(const CuvBilateralPass &pass, float scale, const uint32_t *words,
-                           int pitch, int dx, Mean<CHANNELS> *means) {
-  Pixel<CHANNELS> view[PATCH];
+template <typename Mean>
+CUV_DEVICE void add_column(const Tile &tile, const uint32_t *words, int dx, Mean *means) {
+  typename Mean::Pixel view[PATCH];
 #pragma unroll
-  for (int i = 0; i < PATCH - 1; i++, words += pitch)
-    view[i] = unpack_pixel<CHANNELS>(*words, pass.first_byte);
-  float across = cuv_bilateral_exponent(&pass, dx, 0), radius = pass.radius;
-  for (float dy = -radius;;) {
+  for (int i = 0; i < PATCH - 1; i++, words += tile.pitch())
+    view[i] = Mean::unpack(*words);
+  float across = cuv_bilateral_exponent(&tile.pass, dx, 0) + Mean::EXPONENT_OFFSET;
+  for (float radius = tile.radius, dy = -radius;;) {
 #pragma unroll
-    for (int turn = 0; turn < PATCH; turn++, dy++, words += pitch) {
-      view[(turn + PATCH - 1) % PATCH] = unpack_pixel<CHANNELS>(*words, pass.first_byte);
-      float exponent = fmaf(dy * dy, pass.space_exponent, across);
+    for (int turn = 0; turn < PATCH; turn++, dy++, words += tile.pitch()) {
+      view[(turn + PATCH - 1) % PATCH] = Mean::unpack(*words);
+      float exponent = fmaf(dy * dy, tile.pass.space_exponent, across);
 #pragma unroll
       for (int i = 0; i < PATCH; i++)
-        add_tap(means[i], view[(turn + i) % PATCH], scale, exponent);
+        means[i].add(view[(turn + i) % PATCH], exponent, tile.falloff);
       /* A window's height is odd. */
       if (turn % 2 == 0 && dy == radius)
         return;
@@ -100,93 +157,86 @@ CUV_DEVICE void add_column(const CuvBilateralPass &pass, float scale, const uint
   }
 }
 
-/* See CUV_BILATERAL_PLAIN_SUM_RADIUS. Colour has only 8 bits. */
-template <int CHANNELS>
-CUV_DEVICE void add_partial_sums(const CuvBilateralPass &pass, float scale, const uint32_t *words,
-                                 int pitch, int dx, Mean<CHANNELS> *means) {
-  if constexpr (CHANNELS > 1) {
-    add_column(pass, scale, words, pitch, dx, means);
-  } else {
-    Mean<1> parts[PATCH];
+template <typename Mean>
+CUV_DEVICE void load_tile(const Tile &tile, int left, int top, uint32_t *words) {
+  const CuvPlane &in = tile.pass.in[0];
+  int count = tile.pitch() * (tile.height + 2 * tile.radius);
+  int last_x = in.width - 1 - left, last_y = in.height - 1 - top;
+  uint32_t reciprocal = UINT32_MAX / tile.pitch() + 1;
+  constexpr int IN_FLIGHT = 11;
+  for (int first = threadIdx.x; first < count; first += IN_FLIGHT * CUV_TILE_THREADS) {
+    uint32_t loaded[IN_FLIGHT];
 #pragma unroll
-    for (int i = 0; i < PATCH; i++)
-      parts[i] = {means[i].scaled_centre, {{-0.0F}}, -0.0F};
-    add_column(pass, scale, words, pitch, dx, parts);
-#pragma unroll
-    for (int i = 0; i < PATCH; i++) {
-      means[i].sums.channels[0] += parts[i].sums.channels[0];
-      means[i].weights += parts[i].weights;
+    for (int i = 0; i < IN_FLIGHT; i++) {
+      int index = first + i * CUV_TILE_THREADS, row = __umulhi(index, reciprocal);
+      int x = max(left + min(index - row * tile.pitch() - tile.radius, last_x), 0);
+      int y = max(top + min(row - tile.radius, last_y), 0);
+      loaded[i] = Mean::load(tile.pass, x, y, tile.scale);
     }
+#pragma unroll
+    for (int i = 0; i < IN_FLIGHT; i++)
+      if (first + i * CUV_TILE_THREADS < count)
+        words[first + i * CUV_TILE_THREADS] = loaded[i];
   }
 }
 
-template <int CHANNELS, int BYTES>
-CUV_DEVICE void load_tile(const CuvBilateralJob &job, int left, int top, uint32_t *tile) {
-  const CuvBilateralPass &pass = job.pass;
-  int pitch = job.part_width + 2 * pass.radius;
-  int words = pitch * (job.part_height + 2 * pass.radius);
-  int last_x = pass.in[0].width - 1 - left, last_y = pass.in[0].height - 1 - top;
-  uint32_t reciprocal = UINT32_MAX / pitch + 1;
-#pragma unroll 6
-  for (int i = threadIdx.x; i < words; i += CUV_TILE_THREADS) {
-    int row = __umulhi(i, reciprocal);
-    int x = max(left + min(i - row * pitch - pass.radius, last_x), 0);
-    int y = max(top + min(row - pass.radius, last_y), 0);
-    tile[i] = load_pixel<CHANNELS, BYTES>(pass, x, y);
-  }
-}
-
-template <int CHANNELS, int BYTES> CUV_DEVICE void filter_tile(const CuvBilateralJob &job) {
-  const CuvBilateralPass &pass = job.pass;
-  uint32_t *tile = cuv_dynamic_shared<uint32_t>();
-  int left = blockIdx.x % job.across * job.part_width;
-  int top = blockIdx.x / job.across * job.part_height;
-  cuv_wait_for_previous_kernel();
-  float scale = cuv_bilateral_scale(&pass);
-  load_tile<CHANNELS, BYTES>(job, left, top, tile);
+template <typename Mean> CUV_DEVICE void filter_tile(const Tile &tile, int across) {
+  const CuvPlane &in = tile.pass.in[0];
+  uint32_t *words = cuv_dynamic_shared<uint32_t>();
+  int left = blockIdx.x % across * tile.width, top = blockIdx.x / across * tile.height;
+  load_tile<Mean>(tile, left, top, words);
   __syncthreads();
 
-  int x = threadIdx.x % job.part_width, y = threadIdx.x / job.part_width * PATCH;
-  int rows = pass.in[0].height - top - y, pitch = job.part_width + 2 * pass.radius;
-  if (x >= pass.in[0].width - left || rows <= 0)
+  int x = threadIdx.x % tile.width, y = threadIdx.x / tile.width * PATCH;
+  int rows = in.height - top - y;
+  if (x >= in.width - left || rows <= 0)
     return;
-  int above = y * pitch + x + pass.radius, centre = above + pass.radius * pitch;
-  Mean<CHANNELS> means[PATCH] = {};
+  int above = y * tile.pitch() + x + tile.radius;
+  Mean means[PATCH] = {};
 #pragma unroll
   for (int i = 0; i < PATCH; i++) {
-    Pixel<CHANNELS> pixel = unpack_pixel<CHANNELS>(tile[centre + i * pitch], pass.first_byte);
-#pragma unroll
-    for (int c = 0; c < CHANNELS; c++)
-      means[i].scaled_centre.channels[c] = pixel.channels[c] * scale;
+    means[i].centre = Mean::unpack(words[above + (tile.radius + i) * tile.pitch()]);
+    if (i < rows)
+      means[i].keep_original(tile.pass, left + x, top + y + i);
   }
 #pragma unroll 1
-  for (int dx = -pass.radius; dx <= pass.radius; dx++)
-    add_partial_sums(pass, scale, tile + above + dx, pitch, dx, means);
-
-  float unscale = cuv_reciprocal(scale);
+  for (int dx = -tile.radius; dx <= tile.radius; dx++) {
+    add_column(tile, words + above + dx, dx, means);
 #pragma unroll
-  for (int i = 0; i < PATCH; i++) {
-    uint32_t original = tile[centre + i * pitch], results[CHANNELS];
-    Pixel<CHANNELS> pixel = unpack_pixel<CHANNELS>(original, pass.first_byte);
-    float factor = cuv_reciprocal(means[i].weights) * unscale;
-#pragma unroll
-    for (int c = 0; c < CHANNELS; c++)
-      results[c] = __float_as_uint(
-          fmaf(means[i].sums.channels[c], factor, pixel.channels[c] + CUV_FLOAT_ROUNDER));
-    if (i < rows)
-      store_pixel<CHANNELS, BYTES>(pass, left + x, top + y + i, original, results);
+    for (int i = 0; i < PATCH; i++)
+      means[i].end_column();
   }
+  float unscale = 1 / tile.scale;
+#pragma unroll
+  for (int i = 0; i < PATCH; i++)
+    if (i < rows)
+      means[i].store(tile.pass, left + x, top + y + i, unscale);
 }
 
-#define TILE_KERNEL(channels, bytes)                                                               \
-  CUV_KERNEL(CUV_TILE_THREADS, 4)                                                                  \
-  bilateral_tile_##channels##_##bytes(const __grid_constant__ CuvBilateralJob job) {               \
-    filter_tile<channels, bytes>(job);                                                             \
+/* The default radius in square tiles has a copy of its own, in which all sizes are constants. */
+template <typename Mean> CUV_DEVICE void filter(const CuvBilateralJob &job) {
+  constexpr int SIDE = WARP_SIZE;
+  static_assert(SIDE * SIDE == CUV_TILE_THREADS * PATCH);
+  cuv_wait_for_previous_kernel();
+  float scale = cuv_bilateral_scale(&job.pass);
+  /* The shuffle lets the compiler keep this in a uniform register, outside the banks. */
+  float falloff = __shfl_sync(ALL_LANES, -scale * scale, 0);
+  if (job.pass.radius == 2 && job.part_width == SIDE)
+    filter_tile<Mean>({job.pass, 2, SIDE, SIDE, scale, falloff}, job.across);
+  else
+    filter_tile<Mean>({job.pass, job.pass.radius, job.part_width, job.part_height, scale, falloff},
+                      job.across);
+}
+
+#define TILE_KERNEL(name, ...)                                                                     \
+  CUV_KERNEL(CUV_TILE_THREADS, 5)                                                                  \
+  bilateral_tile_##name(const __grid_constant__ CuvBilateralJob job) {                             \
+    filter<__VA_ARGS__>(job);                                                                      \
   }
 
-TILE_KERNEL(1, 1)
-TILE_KERNEL(1, 2)
-TILE_KERNEL(2, 1)
-TILE_KERNEL(2, 2)
-TILE_KERNEL(3, 3)
-TILE_KERNEL(3, 4)
+TILE_KERNEL(1_1, Grey<1>)
+TILE_KERNEL(1_2, Grey<2>)
+TILE_KERNEL(2_1, Colour<2, 1>)
+TILE_KERNEL(2_2, Colour<2, 2>)
+TILE_KERNEL(3_3, Colour<3, 3>)
+TILE_KERNEL(3_4, Colour<3, 4>)

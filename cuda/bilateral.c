@@ -20,8 +20,14 @@ typedef struct {
   CuvBilateralJob job;
   CuvLaunch launch;
   char kernel[32];
-  double cost; /* Exponentials for each lane of the busiest scheduler. */
+  double cost; /* The time that it takes, in taps of a tile for each lane of a scheduler. */
 } Plan;
+
+typedef struct {
+  int reach, warps;
+} PairKernel;
+
+#define PAIR_KERNEL(reach, warps) {reach, warps},
 
 static gboolean estimate_noise(CuvWorker *worker, const CuvNoiseEstimate *estimate,
                                GError **error) {
@@ -46,7 +52,7 @@ static void set_part_width(CuvBilateralJob *job, int width) {
 
 static int tile_bytes(const CuvBilateralJob *job) {
   int margin = 2 * job->pass.radius;
-  return (job->part_width + margin) * (job->part_height + margin) * (int)sizeof(uint32_t);
+  return sizeof(uint32_t) * (job->part_width + margin) * (job->part_height + margin);
 }
 
 /* Tiles are square, unless the frame is thinner than that. */
@@ -65,7 +71,9 @@ static Plan plan_tiles(const CuvBilateralPass *pass, const CuvGpuLimits *gpu) {
   g_snprintf(plan.kernel, sizeof plan.kernel, "bilateral_tile_%d_%d", pass->channels,
              in->pixel_bytes);
   int side = 2 * pass->radius + 1;
-  plan.cost = cuv_divide_up(plan.launch.blocks, gpu->sm_count) * CUV_TILE_PATCH * side * side;
+  const int taps_to_load_and_store = 5;
+  plan.cost = cuv_divide_up(plan.launch.blocks, gpu->sm_count) * CUV_TILE_PATCH *
+              (side * side + taps_to_load_and_store);
   return plan;
 }
 
@@ -86,19 +94,40 @@ static double cut_strips(CuvBilateralJob *job, int places, double extra_rows) {
   return least;
 }
 
-static double exponentials_in_chunk(int radius, int reach) {
-  return CUV_BILATERAL_CHUNK * (radius * (2 * reach + 1) + reach + 1);
+/* In units of a tile's tap, for one row of a thread's chunk. */
+static double cost_of_pairs(int chunk, int radius, int reach) {
+  const double pair_in_taps = 1.1;
+  return pair_in_taps * chunk * (radius * (2 * reach + 1) + reach + 1);
 }
 
+static PairKernel kernel_for(const PairKernel *kernels, int radius) {
+  while (kernels->reach < radius)
+    kernels++;
+  return *kernels;
+}
+
+/* One block for each SM. More warps hide more latency, but make shorter strips. */
 static Plan plan_slide(const CuvBilateralPass *pass, const CuvGpuLimits *gpu) {
-  const int warps = 8;
-  Plan plan = {{*pass}};
-  set_part_width(&plan.job, (WARP - 2) * CUV_BILATERAL_CHUNK);
-  double rows = cut_strips(&plan.job, gpu->sm_count * warps, pass->radius);
-  plan.cost = rows * warps / SCHEDULERS * exponentials_in_chunk(pass->radius, pass->radius);
-  plan.launch = (CuvLaunch){cuv_fatbin_bilateral_slide, NULL,
-                            cuv_divide_up(count_parts(&plan.job), warps), warps * WARP};
-  g_snprintf(plan.kernel, sizeof plan.kernel, "bilateral_slide_%d_%d", pass->radius,
+  static const PairKernel kernels[] = {CUV_SLIDE_RADII(PAIR_KERNEL)};
+  /* At radius 1, a row is done before the next has come from memory. */
+  double latency_in_warps = pass->radius == 1 ? 3 : 0.75;
+  int radius = pass->radius, most_warps = kernel_for(kernels, radius).warps;
+  Plan plan = {{*pass}, .cost = INFINITY};
+  set_part_width(&plan.job, (WARP - 2) * CUV_SLIDE_CHUNK);
+  for (int each = 1; each * SCHEDULERS <= most_warps; each++) {
+    CuvBilateralJob job = plan.job;
+    int warps = each * SCHEDULERS;
+    double rows = cut_strips(&job, gpu->sm_count * warps, (radius + 1) / 2.0);
+    double cost = rows * (each + latency_in_warps) * cost_of_pairs(CUV_SLIDE_CHUNK, radius, radius);
+    CuvLaunch launch = {cuv_fatbin_bilateral_slide, NULL, cuv_divide_up(count_parts(&job), warps),
+                        warps * WARP};
+    if (cost < plan.cost)
+      plan = (Plan){job, launch, .cost = cost};
+  }
+  for (int dy = 0; dy <= radius; dy++)
+    for (int dx = 0; dx <= radius; dx++)
+      plan.job.exponents[dy][dx] = cuv_bilateral_exponent(pass, dx, dy);
+  g_snprintf(plan.kernel, sizeof plan.kernel, "bilateral_slide_%d_%d", radius,
              pass->in[0].pixel_bytes);
   return plan;
 }
@@ -109,12 +138,9 @@ static int ring_bytes(int radius, int reach, int warps) {
 }
 
 static Plan plan_ring(const CuvBilateralPass *pass, const CuvGpuLimits *gpu) {
-#define RING_ROW(reach, warps) {reach, warps},
-  static const struct { int reach, warps; } kernels[] = {CUV_RING_REACHES(RING_ROW)};
-  int choice = 0, radius = pass->radius;
-  while (kernels[choice].reach < radius)
-    choice++;
-  int reach = kernels[choice].reach, warps = kernels[choice].warps;
+  static const PairKernel kernels[] = {CUV_RING_REACHES(PAIR_KERNEL)};
+  PairKernel kernel = kernel_for(kernels, pass->radius);
+  int radius = pass->radius, reach = kernel.reach, warps = kernel.warps;
   while (warps > 0 && ring_bytes(radius, reach, warps) > gpu->shared_bytes)
     warps -= SCHEDULERS;
   Plan plan = {{*pass}, .cost = INFINITY};
@@ -123,7 +149,7 @@ static Plan plan_ring(const CuvBilateralPass *pass, const CuvGpuLimits *gpu) {
 
   set_part_width(&plan.job, (WARP - CUV_RING_HALO_CHUNKS(reach)) * CUV_BILATERAL_CHUNK);
   double rows = cut_strips(&plan.job, gpu->sm_count, radius / 2.0 + SCHEDULERS);
-  plan.cost = rows / SCHEDULERS * exponentials_in_chunk(radius, reach);
+  plan.cost = rows / SCHEDULERS * cost_of_pairs(CUV_BILATERAL_CHUNK, radius, reach);
   plan.launch = (CuvLaunch){cuv_fatbin_bilateral_ring, NULL, count_parts(&plan.job), warps * WARP,
                             ring_bytes(radius, reach, warps)};
   g_snprintf(plan.kernel, sizeof plan.kernel, "bilateral_ring_%d", reach);
@@ -135,10 +161,13 @@ static gboolean filter(CuvWorker *worker, const CuvBilateralPass *pass, GError *
   Plan plan = plan_tiles(pass, gpu);
   /* Strips would be mostly empty in a frame so long that their coordinates could overflow. */
   if (pass->channels == 1 && MAX(pass->in[0].width, pass->in[0].height) < G_MAXINT32 / 4) {
-    Plan pairs = pass->radius <= 3 ? plan_slide(pass, gpu) : plan_ring(pass, gpu);
+    Plan pairs = pass->radius <= CUV_SLIDE_RADIUS ? plan_slide(pass, gpu) : plan_ring(pass, gpu);
     if (pairs.cost < plan.cost)
       plan = pairs;
   }
+  /* Blocks that start early crowd onto the SMs that are free first, unless they cannot fit. */
+  int each = cuv_divide_up(plan.launch.blocks, gpu->sm_count);
+  plan.launch.shared_bytes = MAX(plan.launch.shared_bytes, gpu->shared_bytes / (each + 1) + 1);
   plan.launch.kernel = plan.kernel;
   plan.launch.starts_early = TRUE;
   return cuv_cuda_launch(worker, &plan.launch, &plan.job, error);

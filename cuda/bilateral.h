@@ -7,6 +7,8 @@
 enum {
   CUV_NOISE_THREADS = 512,
   CUV_BILATERAL_CHUNK = 8, /* Neighbouring grey samples that a thread loads together. */
+  CUV_SLIDE_CHUNK = 4,     /* Fewer, where all of a window's rows stay in registers. */
+  CUV_SLIDE_RADIUS = 4,    /* The largest that bilateral-slide.cu takes. */
   CUV_TILE_THREADS = 128,
   CUV_TILE_PATCH = 8, /* Pixels of a column for each thread. */
 };
@@ -27,13 +29,16 @@ typedef struct {
   CuvBilateralPass pass;
   int32_t part_width, part_height;
   int32_t across;
+  /* The pass's nearest spatial exponents by dy and dx. As constants, they need no registers. */
+  float exponents[CUV_SLIDE_RADIUS + 1][CUV_SLIDE_RADIUS + 1];
 } CuvBilateralJob;
 
-/* The radii with a kernel of their own in bilateral-ring.cu, each with its most warps. Any other
- * radius takes the next. */
+/* The kernels of bilateral-slide.cu and bilateral-ring.cu, each with the most warps that an SM has
+ * registers for. A radius with no kernel of its own takes the next. */
 // clang-format off
+#define CUV_SLIDE_RADII(X) X(1, 24) X(2, 16) X(3, 12) X(4, 8)
 #define CUV_RING_REACHES(X) \
-  X(3, 16) X(4, 16) X(5, 16) X(6, 16) X(7, 16) X(9, 16) X(12, 12) X(15, 12) X(19, 8) X(24, 8) X(32, 8)
+  X(5, 16) X(6, 16) X(7, 16) X(9, 16) X(12, 12) X(15, 12) X(19, 8) X(24, 8) X(32, 8)
 // clang-format on
 
 typedef struct {

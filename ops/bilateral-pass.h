@@ -26,6 +26,7 @@ typedef struct {
   float space_exponent;
   float sigma_color;     /* If `noise` is set, a factor on the sigma that the noise gives. */
   const uint32_t *noise; /* On the device: the median that bilateral-noise.h describes. */
+  bool follows_noise;    /* The estimate, on this input, is the latest work on the queue. */
 } CuvBilateralPass;
 
 CUV_INLINE bool cuv_bilateral_is_planar(const CuvBilateralPass *pass) {

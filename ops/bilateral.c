@@ -91,6 +91,7 @@ static gboolean filter_once(CuvWorker *worker, CuvBilateralPass pass, const CuvI
   if (in->n_planes == 1)
     return TRUE;
   pass.channels = 2;
+  pass.follows_noise = false;
   for (int i = 1; i < in->n_planes; i++) {
     pass.in[i - 1] = in->planes[i];
     pass.out[i - 1] = out->planes[i];
@@ -120,6 +121,7 @@ gboolean cuv_bilateral(CuvWorker *worker, const CuvBilateralSettings *settings, 
   CuvBilateralPass pass = describe_pass(settings, in->format);
   if (settings->sigma_color == 0 && !estimate_noise(worker, in, &pass.noise, error))
     return FALSE;
+  pass.follows_noise = pass.noise != NULL;
 
   /* The two take turns, so that the last iteration writes `out`. */
   for (int left = settings->iterations; left > 0; left--) {
@@ -127,6 +129,7 @@ gboolean cuv_bilateral(CuvWorker *worker, const CuvBilateralSettings *settings, 
     if (!filter_once(worker, pass, in, to, error))
       return FALSE;
     in = to;
+    pass.follows_noise = false;
   }
   return TRUE;
 }

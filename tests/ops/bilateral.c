@@ -197,7 +197,7 @@ static void test_sigma_is_in_counts(CuvWorker *worker) {
 
 static void test_rgba_covers_every_row(CuvWorker *worker) {
   static const int sizes[][2] = {{17, 1000}, {640, 480}, {480, 640}};
-  for (int i = 0; i < MIN(rounds(10), (int)G_N_ELEMENTS(sizes)); i++) {
+  for (int i = 0; i < (int)G_N_ELEMENTS(sizes) && i < rounds(10); i++) {
     g_autoptr(Picture) in = picture_new(CUV_FORMAT_RGBA, sizes[i][0], sizes[i][1]);
     fill_noise(in, 80);
     check(worker, &(CuvBilateralSettings){.radius = 1, .iterations = 3}, in);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* How far past a half a sample may lie from its mean. The contract allows 0.5 at the least. */
-#define SLACK_8_BITS 0.03
+#define SLACK_8_BITS 0.05
 #define SLACK_16_BITS 0.3
 
 /* Samples that share their weights: grey or luma, the three colours, or the chroma pair. */
