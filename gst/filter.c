@@ -169,7 +169,7 @@ static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection dire
 static GstCaps *fixate_caps(GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps,
                             GstCaps *other) {
   CuvShape shape = current_shape(CUV_FILTER(transform));
-  return cuv_shape_fixate(&shape, other);
+  return cuv_shape_fixate(&shape, caps, other);
 }
 
 static gboolean set_caps(GstBaseTransform *transform, GstCaps *in_caps, GstCaps *out_caps) {
@@ -186,8 +186,7 @@ static gboolean set_caps(GstBaseTransform *transform, GstCaps *in_caps, GstCaps 
   private->in = in;
   private->out = out;
   GST_OBJECT_UNLOCK(transform);
-  private->out_is_stock =
-      gst_caps_features_contains(gst_caps_get_features(out_caps, 0), CUV_STOCK_FEATURE);
+  private->out_is_stock = cuv_caps_are_stock(out_caps, 0);
   cuv_workspace_forget_caps(private->workspace);
   return TRUE;
 }
@@ -204,7 +203,7 @@ static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decide
     return FALSE;
   gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
   /* A stock producer makes its own pool, in the context that we share. */
-  if (gst_caps_features_contains(gst_caps_get_features(caps, 0), CUV_STOCK_FEATURE))
+  if (cuv_caps_are_stock(caps, 0))
     return TRUE;
 
   g_autoptr(GstBufferPool) pool = wants_pool ? cuv_pool_new(device, GST_ELEMENT(transform)) : NULL;
@@ -302,7 +301,6 @@ static gboolean run_job(CuvFilter *self, CuvJob *job, GstBuffer *buffer, CuvAcce
   gboolean passes_frame = private->shape.passes_frame;
   CuvLayout layout;
   if (!cuv_video_locate(&private->in, buffer, &layout, &job->visible, error) ||
-      !cuv_workspace_begin_frame(workspace, error) ||
       !cuv_workspace_open_input(workspace, &private->in, buffer, &layout, passes_frame, input,
                                 error))
     return FALSE;

@@ -17,6 +17,22 @@ static gboolean has_one_side(const CuvFrame *frame) {
   return frame->family->device->class->is_host;
 }
 
+/* NULL until a frame of the family has gone that way. */
+static CuvQueue *queue_for(const CuvFrame *frame, CuvCopyDirection direction) {
+  return g_atomic_pointer_get(&frame->family->queues[direction]);
+}
+
+static CuvQueue *open_queue(CuvFrame *frame, CuvCopyDirection direction, GError **error) {
+  if (!queue_for(frame, direction)) {
+    CuvQueue *made = DEVICE_CALL(frame, queue_new, error);
+    if (!made)
+      return NULL;
+    if (!g_atomic_pointer_compare_and_exchange(&frame->family->queues[direction], NULL, made))
+      DEVICE_CALL(frame, queue_free, made);
+  }
+  return queue_for(frame, direction);
+}
+
 static Use *find_use(CuvFrame *frame, CuvQueue *queue) {
   for (guint i = 0; i < frame->uses->len; i++)
     if (g_array_index(frame->uses, Use, i).queue == queue)
@@ -64,15 +80,15 @@ static guint8 *get_side(CuvFrame *frame, CuvSide side, GError **error) {
 }
 
 static guint8 *get_host_for_writing(CuvFrame *frame, GError **error) {
-  if (!wait_for(frame, find_use(frame, frame->family->upload_queue), error) ||
-      !wait_for(frame, find_use(frame, frame->family->download_queue), error))
+  if (!wait_for(frame, find_use(frame, queue_for(frame, CUV_COPY_UPLOAD)), error) ||
+      !wait_for(frame, find_use(frame, queue_for(frame, CUV_COPY_DOWNLOAD)), error))
     return NULL;
   return get_side(frame, CUV_SIDE_HOST, error);
 }
 
 static gboolean start_download(CuvFrame *frame, GError **error) {
-  CuvQueue *queue = frame->family->download_queue;
-  guint8 *host = get_side(frame, CUV_SIDE_HOST, error);
+  CuvQueue *queue = open_queue(frame, CUV_COPY_DOWNLOAD, error);
+  guint8 *host = queue ? get_side(frame, CUV_SIDE_HOST, error) : NULL;
   frame->host_current = host && follow(frame, queue, find_use(frame, frame->producer), error) &&
                         DEVICE_CALL(frame, copy, queue, CUV_COPY_DOWNLOAD, host,
                                     frame->sides[CUV_SIDE_DEVICE], frame->memory.maxsize, error) &&
@@ -82,18 +98,19 @@ static gboolean start_download(CuvFrame *frame, GError **error) {
 }
 
 static gboolean begin_upload(CuvFrame *frame, GError **error) {
-  return get_side(frame, CUV_SIDE_HOST, error) && get_side(frame, CUV_SIDE_DEVICE, error) &&
-         follow_every_use(frame, frame->family->upload_queue, error);
+  CuvQueue *queue = open_queue(frame, CUV_COPY_UPLOAD, error);
+  return queue && get_side(frame, CUV_SIDE_HOST, error) &&
+         get_side(frame, CUV_SIDE_DEVICE, error) && follow_every_use(frame, queue, error);
 }
 
 gboolean cuv_frame_upload_part(CuvFrame *frame, gsize offset, gsize size, GError **error) {
-  return has_one_side(frame) || DEVICE_CALL(frame, copy, frame->family->upload_queue,
+  return has_one_side(frame) || DEVICE_CALL(frame, copy, queue_for(frame, CUV_COPY_UPLOAD),
                                             CUV_COPY_UPLOAD, frame->sides[CUV_SIDE_DEVICE] + offset,
                                             frame->sides[CUV_SIDE_HOST] + offset, size, error);
 }
 
 gboolean cuv_frame_end_upload(CuvFrame *frame, GError **error) {
-  frame->producer = frame->family->upload_queue;
+  frame->producer = queue_for(frame, CUV_COPY_UPLOAD);
   frame->host_current = TRUE;
   if (!record_use(frame, frame->producer, error))
     return FALSE;
@@ -149,7 +166,7 @@ static gboolean bring_to_host(CuvFrame *frame, GError **error) {
   if (frame->downloaded_unread)
     g_atomic_int_set(&frame->family->download_early, TRUE);
   frame->downloaded_unread = FALSE;
-  return wait_for(frame, find_use(frame, frame->family->download_queue), error);
+  return wait_for(frame, find_use(frame, queue_for(frame, CUV_COPY_DOWNLOAD)), error);
 }
 
 guint8 *cuv_frame_map(CuvFrame *frame, GstMapFlags flags, GError **error) {

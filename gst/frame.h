@@ -12,7 +12,9 @@
 typedef struct {
   CuvDevice *device;
   CuvLayout layout;
-  CuvQueue *upload_queue, *download_queue;
+  /* By CuvCopyDirection. Each is made when first used: beyond eight, CUDA streams share channels
+   * and wait for each other. */
+  CuvQueue *queues[2];
   /* The latest frame was wanted on the host, so the next one probably is. */
   gint download_early;
 } CuvFrameFamily;

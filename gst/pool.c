@@ -1,7 +1,5 @@
 #include "gst/pool.h"
 
-#include "gst/errors.h"
-
 struct _CuvPool {
   GstBufferPool parent;
   CuvDevice *device;
@@ -32,11 +30,8 @@ static gboolean set_config(GstBufferPool *pool, GstStructure *config) {
 static gboolean start(GstBufferPool *pool) {
   CuvPool *self = CUV_POOL(pool);
   g_autoptr(GstElement) element = g_weak_ref_get(&self->element);
-  g_autoptr(GError) error = NULL;
-  self->store = cuv_store_new(self->device, &self->video, CUV_STORE_HOST_WRITES, element, &error);
-  if (error && element)
-    cuv_post_error(element, error);
-  return self->store != NULL;
+  self->store = cuv_store_new(self->device, &self->video, CUV_STORE_HOST_WRITES, element);
+  return TRUE;
 }
 
 static gboolean stop(GstBufferPool *pool) {

@@ -78,10 +78,6 @@ static GstCaps *restrict_output(const CuvShape *shape, GstCaps *caps) {
   return gst_caps_intersect_full(caps, formats, GST_CAPS_INTERSECT_FIRST);
 }
 
-static gboolean is_stock(const GstCaps *caps, guint index) {
-  return gst_caps_features_contains(gst_caps_get_features(caps, index), CUV_STOCK_FEATURE);
-}
-
 GstCaps *cuv_shape_transform_caps(const CuvShape *shape, GstPadDirection direction, GstCaps *caps,
                                   gboolean with_stock_memory) {
   g_autoptr(GstCaps) possible = cuv_shape_template_caps(with_stock_memory);
@@ -93,7 +89,7 @@ GstCaps *cuv_shape_transform_caps(const CuvShape *shape, GstPadDirection directi
   for (gboolean other_memory = FALSE; other_memory <= TRUE; other_memory++)
     for (guint i = 0; i < gst_caps_get_size(from); i++)
       gst_caps_append_structure_full(reshaped, reshape(shape, gst_caps_get_structure(from, i)),
-                                     is_stock(from, i) != other_memory
+                                     cuv_caps_are_stock(from, i) != other_memory
                                          ? gst_caps_features_from_string(CUV_STOCK_FEATURE)
                                          : NULL);
 
@@ -102,8 +98,17 @@ GstCaps *cuv_shape_transform_caps(const CuvShape *shape, GstPadDirection directi
   return gst_caps_intersect_full(to, possible, GST_CAPS_INTERSECT_FIRST);
 }
 
-GstCaps *cuv_shape_fixate(const CuvShape *shape, GstCaps *output_caps) {
-  output_caps = gst_caps_make_writable(gst_caps_truncate(output_caps));
+/* Downstream's order is no guide: cudadownload puts system memory first. */
+static guint first_in_same_memory(const GstCaps *input_caps, const GstCaps *output_caps) {
+  for (guint i = 0; i < gst_caps_get_size(output_caps); i++)
+    if (cuv_caps_are_stock(output_caps, i) == cuv_caps_are_stock(input_caps, 0))
+      return i;
+  return 0;
+}
+
+GstCaps *cuv_shape_fixate(const CuvShape *shape, GstCaps *input_caps, GstCaps *output_caps) {
+  gst_caps_take(&output_caps,
+                gst_caps_copy_nth(output_caps, first_in_same_memory(input_caps, output_caps)));
   GstStructure *structure = gst_caps_get_structure(output_caps, 0);
   if (shape->own_width) {
     gst_structure_fixate_field_nearest_int(structure, "width", shape->own_width);

@@ -16,12 +16,12 @@ typedef struct {
 
 gboolean cuv_shape_same_caps(const CuvShape *a, const CuvShape *b);
 
-/* What the other pad could have, in the same kind of memory first. */
+/* What the other pad could have. */
 GstCaps *cuv_shape_transform_caps(const CuvShape *shape, GstPadDirection direction, GstCaps *caps,
                                   gboolean with_stock_memory);
 
-/* Takes `output_caps`, and returns them fixed. */
-GstCaps *cuv_shape_fixate(const CuvShape *shape, GstCaps *output_caps);
+/* Takes `output_caps`, and returns them fixed, in the input's kind of memory if they allow it. */
+GstCaps *cuv_shape_fixate(const CuvShape *shape, GstCaps *input_caps, GstCaps *output_caps);
 
 /* Every caps that our pads can have. */
 GstCaps *cuv_shape_template_caps(gboolean with_stock_memory);

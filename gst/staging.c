@@ -5,10 +5,10 @@
 #include <stdatomic.h>
 
 enum {
-  TASK_BYTES = 128 << 10,
+  TASK_BYTES = 64 << 10,
   LANE_BYTES = 256 << 10,
   /* Smaller uploads waste the bus. */
-  LEAST_SLICE_TASKS = 16,
+  LEAST_SLICE_TASKS = 32,
   MOST_SLICES = 4,
   /* More than this saturates memory, and takes cores from the other elements. */
   MOST_LANES = 10,

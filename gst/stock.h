@@ -7,6 +7,10 @@
 
 #define CUV_STOCK_FEATURE "memory:CUDAMemory"
 
+static inline gboolean cuv_caps_are_stock(const GstCaps *caps, guint index) {
+  return gst_caps_features_contains(gst_caps_get_features(caps, index), CUV_STOCK_FEATURE);
+}
+
 /* The caps that stock CUDA memory can have, out of our formats. They may be empty. */
 GstCaps *cuv_stock_caps(void);
 

@@ -88,29 +88,22 @@ void cuv_store_close(CuvStore *self) {
 }
 
 CuvStore *cuv_store_new(CuvDevice *device, const CuvVideo *video, CuvStoreWriter writer,
-                        GstElement *element, GError **error) {
+                        GstElement *element) {
   CuvStore *self = gst_object_ref_sink(g_object_new(CUV_TYPE_STORE, NULL));
-  CuvFrameFamily *family = &self->family;
   self->video = *video;
   self->resting_frames = writer == CUV_STORE_HOST_WRITES && !device->class->is_host ? 2 : 0;
   g_weak_ref_init(&self->element, element);
-  family->device = cuv_device_ref(device);
-  family->layout = video->layout;
-  family->upload_queue = device->class->queue_new(device, error);
-  if (family->upload_queue)
-    family->download_queue = device->class->queue_new(device, error);
-  if (!family->download_queue)
-    gst_clear_object(&self);
+  self->family.device = cuv_device_ref(device);
+  self->family.layout = video->layout;
   return self;
 }
 
 static void finalize(GObject *object) {
   CuvStore *self = CUV_STORE(object);
   CuvDevice *device = self->family.device;
-  if (self->family.upload_queue)
-    device->class->queue_free(device, self->family.upload_queue);
-  if (self->family.download_queue)
-    device->class->queue_free(device, self->family.download_queue);
+  for (gsize i = 0; i < G_N_ELEMENTS(self->family.queues); i++)
+    if (self->family.queues[i])
+      device->class->queue_free(device, self->family.queues[i]);
   cuv_device_unref(device);
   g_weak_ref_clear(&self->element);
   G_OBJECT_CLASS(cuv_store_parent_class)->finalize(object);

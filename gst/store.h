@@ -16,7 +16,7 @@ typedef enum {
 
 /* A map that fails is reported as an error of `element`, if that still exists. */
 CuvStore *cuv_store_new(CuvDevice *device, const CuvVideo *video, CuvStoreWriter writer,
-                        GstElement *element, GError **error);
+                        GstElement *element);
 
 /* Drops the owner's reference and the idle frames. Those in use are freed as they come back. */
 void cuv_store_close(CuvStore *self);

@@ -37,16 +37,11 @@ void cuv_workspace_free(CuvWorkspace *self) {
   g_free(self);
 }
 
-gboolean cuv_workspace_begin_frame(CuvWorkspace *self, GError **error) {
-  CuvDevice *device = self->worker->device;
-  return device->class->fence_wait(device, self->frames_done[self->next_frame_done], error);
-}
-
 static GstBuffer *new_buffer(CuvWorkspace *self, CuvStore **store, const CuvVideo *video,
-                             CuvStoreWriter writer, GError **error) {
+                             CuvStoreWriter writer) {
   if (!*store)
-    *store = cuv_store_new(self->worker->device, video, writer, self->element, error);
-  return *store ? cuv_store_new_buffer(*store) : NULL;
+    *store = cuv_store_new(self->worker->device, video, writer, self->element);
+  return cuv_store_new_buffer(*store);
 }
 
 static gboolean open_frame(CuvWorkspace *self, const CuvLayout *layout, CuvAccess *access,
@@ -96,8 +91,8 @@ static gboolean open_foreign(CuvWorkspace *self, const CuvVideo *video, const Cu
 
   g_auto(CuvAccess) foreign = *input;
   *input = (CuvAccess){0};
-  input->buffer = new_buffer(self, &self->staged_frames, video, CUV_STORE_HOST_WRITES, error);
-  return input->buffer && cuv_stage(cuv_frame_in(input->buffer), &foreign.image, error) &&
+  input->buffer = new_buffer(self, &self->staged_frames, video, CUV_STORE_HOST_WRITES);
+  return cuv_stage(cuv_frame_in(input->buffer), &foreign.image, error) &&
          open_frame(self, &video->layout, input, error);
 }
 
@@ -138,11 +133,14 @@ static gboolean open_stock_output(CuvWorkspace *self, const CuvVideo *video, Gst
 
 gboolean cuv_workspace_open_output(CuvWorkspace *self, const CuvVideo *video, GstPad *stock_pad,
                                    CuvAccess *output, GError **error) {
+  CuvDevice *device = self->worker->device;
+  if (!device->class->fence_wait(device, self->frames_done[self->next_frame_done], error))
+    return FALSE;
   output->is_output = TRUE;
   if (stock_pad)
     return open_stock_output(self, video, stock_pad, output, error);
-  output->buffer = new_buffer(self, &self->output_frames, video, CUV_STORE_DEVICE_WRITES, error);
-  return output->buffer && open_frame(self, &video->layout, output, error);
+  output->buffer = new_buffer(self, &self->output_frames, video, CUV_STORE_DEVICE_WRITES);
+  return open_frame(self, &video->layout, output, error);
 }
 
 static void unmap(CuvAccess *access) {
@@ -166,6 +164,10 @@ static gboolean hand_over(CuvWorker *worker, CuvAccess *access, GError **error) 
 
 gboolean cuv_workspace_end_frame(CuvWorkspace *self, CuvAccess *input, CuvAccess *output,
                                  GError **error) {
+  if (output->kind == CUV_ACCESS_NONE) {
+    unmap(input);
+    return TRUE;
+  }
   CuvWorker *worker = self->worker;
   CuvFence *done = self->frames_done[self->next_frame_done];
   self->next_frame_done = (self->next_frame_done + 1) % CUV_MOST_UNFINISHED_FRAMES;

@@ -37,20 +37,19 @@ CuvWorkspace *cuv_workspace_new(GstElement *element, CuvDevice *device, GError *
 void cuv_workspace_free(CuvWorkspace *self);
 void cuv_workspace_forget_caps(CuvWorkspace *self);
 
-/* Waits until fewer than CUV_MOST_UNFINISHED_FRAMES frames are on the device. */
-gboolean cuv_workspace_begin_frame(CuvWorkspace *self, GError **error);
-
 /* With `keep`, the pixels must outlast this frame's work. Foreign memory is then copied on the CPU
  * too, since a camera may overwrite a buffer that is still held. */
 gboolean cuv_workspace_open_input(CuvWorkspace *self, const CuvVideo *video, GstBuffer *buffer,
                                   const CuvLayout *layout, gboolean keep, CuvAccess *input,
                                   GError **error);
 
-/* With `stock_pad`, the output is stock CUDA memory for that pad's peer. */
+/* Waits until fewer than CUV_MOST_UNFINISHED_FRAMES outputs are unfinished. With `stock_pad`, the
+ * output is stock CUDA memory for that pad's peer. */
 gboolean cuv_workspace_open_output(CuvWorkspace *self, const CuvVideo *video, GstPad *stock_pad,
                                    CuvAccess *output, GError **error);
 
-/* Hands both over to whoever uses them next. `output` may be unopened. */
+/* Hands both over to whoever uses them next. If `output` was not opened, the input was
+ * at most measured, and that work has been waited for. */
 gboolean cuv_workspace_end_frame(CuvWorkspace *self, CuvAccess *input, CuvAccess *output,
                                  GError **error);
 

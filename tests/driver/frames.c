@@ -19,8 +19,7 @@ static GstBuffer *copy_on_device(CuvWorkspace *workspace, const CuvVideo *video,
   g_auto(CuvAccess) input = {0};
   g_auto(CuvAccess) output = {0};
   CuvWorker *worker = workspace->worker;
-  if (cuv_workspace_begin_frame(workspace, &error) &&
-      cuv_workspace_open_input(workspace, video, in, &video->layout, FALSE, &input, &error) &&
+  if (cuv_workspace_open_input(workspace, video, in, &video->layout, FALSE, &input, &error) &&
       cuv_workspace_open_output(workspace, video, NULL, &output, &error) &&
       worker->device->class->copy_plane(worker->device, worker->queue, output.image.planes,
                                         input.image.planes, &error))
