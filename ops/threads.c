@@ -9,7 +9,9 @@
 
 enum {
   MAX_JOBS = 16,
-  LINGER_MICROSECONDS = 80,
+  /* In µs. Between these it is half the job, since long jobs have long gaps between them. */
+  LEAST_LINGER = 80,
+  MOST_LINGER = 250,
   /* Each wake is a system call, so the woken share the work of waking the rest. */
   WAKE_FAN_OUT = 3,
   CACHE_LINE = 64,
@@ -60,13 +62,17 @@ static bool help_with(Job *job) {
 }
 
 static void help_until_idle(gpointer token, gpointer unused) {
-  gint64 last_work = g_get_monotonic_time();
-  do {
+  gint64 now = g_get_monotonic_time(), bedtime = now + LEAST_LINGER;
+  while (now < bedtime) {
+    bool helped = false;
     for (int i = 0; i < MAX_JOBS; i++)
-      if (help_with(&jobs[i]))
-        last_work = g_get_monotonic_time();
+      helped |= help_with(&jobs[i]);
     relax();
-  } while (g_get_monotonic_time() - last_work < LINGER_MICROSECONDS);
+    gint64 before = now;
+    now = g_get_monotonic_time();
+    if (helped)
+      bedtime = now + CLAMP((now - before) / 2, LEAST_LINGER, MOST_LINGER);
+  }
   atomic_fetch_sub(&awake_helpers, 1);
 }
 
