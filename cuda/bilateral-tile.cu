@@ -4,8 +4,6 @@
  * Grey is bound by the unit that computes exponentials, and colour by reading registers. */
 #include "cuda/bilateral-chunk.cuh"
 
-constexpr int PATCH = CUV_TILE_PATCH;
-
 CUV_DEVICE uint8_t *pixel_at(const CuvPlane &plane, uint32_t x, uint32_t y, size_t bytes) {
   return cuv_plane_row(&plane, y) + x * bytes;
 }
@@ -14,6 +12,7 @@ CUV_DEVICE uint8_t *pixel_at(const CuvPlane &plane, uint32_t x, uint32_t y, size
 
 /* A word is a scaled sample. */
 template <int BYTES> struct Grey {
+  static constexpr int PATCH = CUV_TILE_GREY_PATCH;
   static constexpr float EXPONENT_OFFSET = 0;
   using Pixel = float;
   float centre, sum, weights;
@@ -53,6 +52,7 @@ template <int BYTES> struct Grey {
  * makes a float of a byte: as the third byte of a zero, it counts in units of 2^-133. Weights are
  * enlarged so that their products with those keep their precision. */
 template <int CHANNELS, int BYTES> struct Colour {
+  static constexpr int PATCH = CUV_TILE_COLOUR_PATCH;
   static constexpr float EXPONENT_OFFSET = 32, UNIT = 0x1p-133F;
   struct Pixel {
     uint32_t word;
@@ -137,19 +137,19 @@ struct Tile {
  * `view`, so the loop is unrolled by its length. */
 template <typename Mean>
 CUV_DEVICE void add_column(const Tile &tile, const uint32_t *words, int dx, Mean *means) {
-  typename Mean::Pixel view[PATCH];
+  typename Mean::Pixel view[Mean::PATCH];
 #pragma unroll
-  for (int i = 0; i < PATCH - 1; i++, words += tile.pitch())
+  for (int i = 0; i < Mean::PATCH - 1; i++, words += tile.pitch())
     view[i] = Mean::unpack(*words);
   float across = cuv_bilateral_exponent(&tile.pass, dx, 0) + Mean::EXPONENT_OFFSET;
   for (float radius = tile.radius, dy = -radius;;) {
 #pragma unroll
-    for (int turn = 0; turn < PATCH; turn++, dy++, words += tile.pitch()) {
-      view[(turn + PATCH - 1) % PATCH] = Mean::unpack(*words);
+    for (int turn = 0; turn < Mean::PATCH; turn++, dy++, words += tile.pitch()) {
+      view[(turn + Mean::PATCH - 1) % Mean::PATCH] = Mean::unpack(*words);
       float exponent = fmaf(dy * dy, tile.pass.space_exponent, across);
 #pragma unroll
-      for (int i = 0; i < PATCH; i++)
-        means[i].add(view[(turn + i) % PATCH], exponent, tile.falloff);
+      for (int i = 0; i < Mean::PATCH; i++)
+        means[i].add(view[(turn + i) % Mean::PATCH], exponent, tile.falloff);
       /* A window's height is odd. */
       if (turn % 2 == 0 && dy == radius)
         return;
@@ -163,7 +163,7 @@ CUV_DEVICE void load_tile(const Tile &tile, int left, int top, uint32_t *words) 
   int count = tile.pitch() * (tile.height + 2 * tile.radius);
   int last_x = in.width - 1 - left, last_y = in.height - 1 - top;
   uint32_t reciprocal = UINT32_MAX / tile.pitch() + 1;
-  constexpr int IN_FLIGHT = 11;
+  constexpr int IN_FLIGHT = Mean::PATCH + 3; /* All that a thread loads at the default radius. */
   for (int first = threadIdx.x; first < count; first += IN_FLIGHT * CUV_TILE_THREADS) {
     uint32_t loaded[IN_FLIGHT];
 #pragma unroll
@@ -187,14 +187,14 @@ template <typename Mean> CUV_DEVICE void filter_tile(const Tile &tile, int acros
   load_tile<Mean>(tile, left, top, words);
   __syncthreads();
 
-  int x = threadIdx.x % tile.width, y = threadIdx.x / tile.width * PATCH;
+  int x = threadIdx.x % tile.width, y = threadIdx.x / tile.width * Mean::PATCH;
   int rows = in.height - top - y;
   if (x >= in.width - left || rows <= 0)
     return;
   int above = y * tile.pitch() + x + tile.radius;
-  Mean means[PATCH] = {};
+  Mean means[Mean::PATCH] = {};
 #pragma unroll
-  for (int i = 0; i < PATCH; i++) {
+  for (int i = 0; i < Mean::PATCH; i++) {
     means[i].centre = Mean::unpack(words[above + (tile.radius + i) * tile.pitch()]);
     if (i < rows)
       means[i].keep_original(tile.pass, left + x, top + y + i);
@@ -203,26 +203,25 @@ template <typename Mean> CUV_DEVICE void filter_tile(const Tile &tile, int acros
   for (int dx = -tile.radius; dx <= tile.radius; dx++) {
     add_column(tile, words + above + dx, dx, means);
 #pragma unroll
-    for (int i = 0; i < PATCH; i++)
+    for (int i = 0; i < Mean::PATCH; i++)
       means[i].end_column();
   }
   float unscale = 1 / tile.scale;
 #pragma unroll
-  for (int i = 0; i < PATCH; i++)
+  for (int i = 0; i < Mean::PATCH; i++)
     if (i < rows)
       means[i].store(tile.pass, left + x, top + y + i, unscale);
 }
 
-/* The default radius in square tiles has a copy of its own, in which all sizes are constants. */
+/* The default radius in the usual tiles has a copy of its own, in which all sizes are constants. */
 template <typename Mean> CUV_DEVICE void filter(const CuvBilateralJob &job) {
-  constexpr int SIDE = WARP_SIZE;
-  static_assert(SIDE * SIDE == CUV_TILE_THREADS * PATCH);
+  constexpr int HEIGHT = CUV_TILE_THREADS / WARP_SIZE * Mean::PATCH;
   cuv_wait_for_previous_kernel();
   float scale = cuv_bilateral_scale(&job.pass);
   /* The shuffle lets the compiler keep this in a uniform register, outside the banks. */
   float falloff = __shfl_sync(ALL_LANES, -scale * scale, 0);
-  if (job.pass.radius == 2 && job.part_width == SIDE)
-    filter_tile<Mean>({job.pass, 2, SIDE, SIDE, scale, falloff}, job.across);
+  if (job.pass.radius == 2 && job.part_width == WARP_SIZE)
+    filter_tile<Mean>({job.pass, 2, WARP_SIZE, HEIGHT, scale, falloff}, job.across);
   else
     filter_tile<Mean>({job.pass, job.pass.radius, job.part_width, job.part_height, scale, falloff},
                       job.across);

@@ -55,9 +55,10 @@ static int tile_bytes(const CuvBilateralJob *job) {
   return sizeof(uint32_t) * (job->part_width + margin) * (job->part_height + margin);
 }
 
-/* Tiles are square, unless the frame is thinner than that. */
+/* Tiles are a warp wide, unless the frame is thinner than a tile. */
 static Plan plan_tiles(const CuvBilateralPass *pass, const CuvGpuLimits *gpu) {
-  const int tile_pixels = CUV_TILE_THREADS * CUV_TILE_PATCH;
+  int patch = pass->channels == 1 ? CUV_TILE_GREY_PATCH : CUV_TILE_COLOUR_PATCH;
+  int tile_pixels = CUV_TILE_THREADS * patch;
   const CuvPlane *in = &pass->in[0];
   int width = WARP;
   while (width / 2 >= in->width && width / 2 >= pass->radius)
@@ -72,7 +73,7 @@ static Plan plan_tiles(const CuvBilateralPass *pass, const CuvGpuLimits *gpu) {
              in->pixel_bytes);
   int side = 2 * pass->radius + 1;
   const int taps_to_load_and_store = 5;
-  plan.cost = cuv_divide_up(plan.launch.blocks, gpu->sm_count) * CUV_TILE_PATCH *
+  plan.cost = cuv_divide_up(plan.launch.blocks, gpu->sm_count) * patch *
               (side * side + taps_to_load_and_store);
   return plan;
 }
@@ -124,6 +125,8 @@ static Plan plan_slide(const CuvBilateralPass *pass, const CuvGpuLimits *gpu) {
     if (cost < plan.cost)
       plan = (Plan){job, launch, .cost = cost};
   }
+  /* The cost of a pair was measured with all warps, so it has their latency in it. */
+  plan.cost /= 1 + latency_in_warps * SCHEDULERS / most_warps;
   for (int dy = 0; dy <= radius; dy++)
     for (int dx = 0; dx <= radius; dx++)
       plan.job.exponents[dy][dx] = cuv_bilateral_exponent(pass, dx, dy);
@@ -148,7 +151,7 @@ static Plan plan_ring(const CuvBilateralPass *pass, const CuvGpuLimits *gpu) {
     return plan;
 
   set_part_width(&plan.job, (WARP - CUV_RING_HALO_CHUNKS(reach)) * CUV_BILATERAL_CHUNK);
-  double rows = cut_strips(&plan.job, gpu->sm_count, radius / 2.0 + SCHEDULERS);
+  double rows = cut_strips(&plan.job, gpu->sm_count, radius + SCHEDULERS);
   plan.cost = rows / SCHEDULERS * cost_of_pairs(CUV_BILATERAL_CHUNK, radius, reach);
   plan.launch = (CuvLaunch){cuv_fatbin_bilateral_ring, NULL, count_parts(&plan.job), warps * WARP,
                             ring_bytes(radius, reach, warps)};

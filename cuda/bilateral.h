@@ -10,7 +10,10 @@ enum {
   CUV_SLIDE_CHUNK = 4,     /* Fewer, where all of a window's rows stay in registers. */
   CUV_SLIDE_RADIUS = 4,    /* The largest that bilateral-slide.cu takes. */
   CUV_TILE_THREADS = 128,
-  CUV_TILE_PATCH = 8, /* Pixels of a column for each thread. */
+  /* Pixels of a column for each thread. Grey comes in small frames, which small tiles share out
+   * more evenly. */
+  CUV_TILE_GREY_PATCH = 4,
+  CUV_TILE_COLOUR_PATCH = 8,
 };
 
 /* All zero between frames. */

@@ -1,4 +1,6 @@
 #include "tests/reference/bilateral.h"
+#include "config.h"
+#include "cuda/launch.h"
 #include "tests/support/backends.h"
 #include "tests/support/data.h"
 
@@ -101,10 +103,13 @@ static void check_seams(CuvWorker *worker, CuvFormat format, int width, int heig
 }
 
 static void test_every_radius(CuvWorker *worker) {
-  int step = CUV_BILATERAL_MAX_RADIUS / rounds(CUV_BILATERAL_MAX_RADIUS);
-  for (int radius = 1; radius <= CUV_BILATERAL_MAX_RADIUS; radius += step) {
-    check_seams(worker, random_grey_format(), random_between(440, 560), random_between(150, 200),
+  for (int radius = 1; radius <= MIN(rounds(80), CUV_BILATERAL_MAX_RADIUS); radius++) {
+    check_seams(worker, random_grey_format(), random_between(640, 672), random_between(150, 180),
                 radius);
+    /* Each depth has its own kernel at the small radii. */
+    for (CuvFormat format = CUV_FORMAT_GRAY8; radius <= 4 && format <= CUV_FORMAT_GRAY16_LE;
+         format++)
+      check_seams(worker, format, random_between(330, 360), random_between(120, 150), radius);
     check_seams(worker, random_between(CUV_FORMAT_RGB, CUV_FORMAT_I420), random_between(70, 140),
                 random_between(70, 100), radius);
   }
@@ -298,6 +303,25 @@ static void test_refusals(CuvWorker *worker) {
                 "A GRAY8 8x6 frame cannot be filtered into a GRAY8 7x6 one");
 }
 
+#if CUV_HAVE_CUDA
+/* A large GPU gives small frames to the tile kernel. One with three SMs takes strips, and with the
+ * least shared memory that we support, also takes fewer warps. */
+static void test_small_gpu(gconstpointer most_shared_bytes) {
+  CuvDevice *gpu = gpu_or_skip();
+  if (!gpu)
+    return;
+  g_autoptr(GError) error = NULL;
+  g_autoptr(CuvWorker) worker = cuv_worker_new(gpu, &error);
+  g_assert_no_error(error);
+  CuvGpuLimits *limits = (CuvGpuLimits *)cuv_cuda_limits(worker), real = *limits;
+  *limits = (CuvGpuLimits){3, MIN(real.shared_bytes, GPOINTER_TO_INT(most_shared_bytes))};
+  test_every_radius(worker);
+  test_full_contrast(worker);
+  test_extreme_sigmas(worker);
+  *limits = real;
+}
+#endif
+
 int main(int argc, char **argv) {
   suite_init(&argc, &argv);
   add_worker_test("bilateral/sigma-is-in-counts", test_sigma_is_in_counts);
@@ -314,5 +338,10 @@ int main(int argc, char **argv) {
   add_worker_test("bilateral/byte-orders-and-runs-agree", test_byte_orders_and_runs_agree);
   add_worker_test("bilateral/real-frames", test_real_frames);
   add_worker_test("bilateral/refusals", test_refusals);
+#if CUV_HAVE_CUDA
+  /* Last, as a kernel keeps the limit on shared memory under which it was first loaded. */
+  g_test_add_data_func("/cuda/bilateral/few-sms", GINT_TO_POINTER(G_MAXINT), test_small_gpu);
+  g_test_add_data_func("/cuda/bilateral/few-small-sms", GINT_TO_POINTER(65536), test_small_gpu);
+#endif
   return g_test_run();
 }
