@@ -1,5 +1,5 @@
 /* Traces the listed regions' outlines from the bit mask. A long outline is too much for one thread,
- * so all are cut at stops: their edges along every 16th row and across every 16th column, and each
+ * so all are cut at stops: their edges along every 8th row and across every 8th column, and each
  * region's first edge. A thread walks from a stop to the next and counts the points. Pointer
  * jumping then gives each stop its distance to the outline's end, and the thread walks again to
  * write them.

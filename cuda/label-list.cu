@@ -85,8 +85,8 @@ CUV_DEVICE void visit_pieces(const CuvLabelPlan &p, RunSet runs, Visit visit) {
   constexpr int BATCH = 3;
   while (runs.bits) {
     RunSet batch = runs;
-    uint32_t ids[BATCH];
-    CuvPiece pieces[BATCH];
+    uint32_t ids[BATCH] = {};
+    CuvPiece pieces[BATCH] = {};
 #pragma unroll
     for (int i = 0; i < BATCH; i++)
       if (runs.bits)

@@ -164,7 +164,8 @@ CUV_DEVICE void measure_word(const CuvLabelPlan &p, const Tile &tile, const Word
 }
 
 CUV_DEVICE void clear_cache(TallyCache *cache) {
-  for (uint32_t i = threadIdx.x; i < sizeof cache->tallies / sizeof(uint4); i += blockDim.x)
+  for (uint32_t i = threadIdx.x; i < CACHED_TALLIES * sizeof(CuvTally) / sizeof(uint4);
+       i += blockDim.x)
     reinterpret_cast<uint4 *>(cache->tallies)[i] = {};
   if (threadIdx.x < CACHED_TALLIES)
     cache->places[threadIdx.x] = NOT_LISTED;

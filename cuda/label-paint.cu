@@ -82,7 +82,7 @@ CUV_KERNEL(CUV_LABEL_THREADS) label_paint_labels(LABEL_PLAN) {
 #pragma unroll 4
   for (int i = lane_index() / LANES; i < WARP_SIZE; i += WARP_SIZE / LANES) {
     uint32_t owner = warp_index() * WARP_SIZE + i;
-    paint_four(words[owner], lane_index() % LANES * 4, values + owner * p.numbers_per_word,
+    paint_four(words[owner], lane_index() % LANES * 4, values + (size_t)owner * p.numbers_per_word,
                pixel_of_label(p, 0));
   }
 }

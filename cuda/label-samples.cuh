@@ -73,7 +73,7 @@ CUV_DEVICE void load_bytes(const CuvPlane &plane, const uint8_t *at, int length,
   if (((uintptr_t)plane.data | plane.stride) % 16 == 0 && length == 4 * N) {
 #pragma unroll
     for (int i = 0; i < N / 4; i++)
-      unpack(reinterpret_cast<const uint4 *>(at)[i], to + 4 * i);
+      unpack(reinterpret_cast<const uint4 *>(at)[i], &to[4 * (size_t)i]);
     return;
   }
   uintptr_t end = (uintptr_t)cuv_plane_row(&plane, plane.height - 1) + cuv_plane_row_bytes(&plane);

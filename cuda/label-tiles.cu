@@ -59,7 +59,9 @@ CUV_DEVICE void store_run_peaks(const TileForest &forest, const WordSamples &sam
 CUV_DEVICE CuvJoins read_word(const CuvLabelPlan &p, const TileForest &forest, const Word &word) {
   bool has_mask = p.job.equal || p.job.morphology.n_passes > 0;
   CuvJoins joins = {};
-  if (!word.in_frame || (has_mask && !(joins.set = p.mask[word.index])))
+  if (word.in_frame && has_mask)
+    joins.set = p.mask[word.index];
+  if (!word.in_frame || (has_mask && !joins.set))
     return joins;
   WordSamples samples = load_samples(p.job.samples, word.column, word.y);
   if (!has_mask)
@@ -78,7 +80,7 @@ CUV_DEVICE CuvJoins joins_in_tile(const CuvLabelPlan &p, const TileForest &fores
   if (!p.job.equal) {
     auto set_at = [&](int dx, int dy) {
       bool outside = column + dx >= columns || (dy < 0 && is_top);
-      return outside ? 0 : forest.sets[word.thread + dy * columns + dx];
+      return outside ? 0 : forest.sets[(int)word.thread + dy * (int)columns + dx];
     };
     return joins_of_mask(set_at, p.job.diagonal);
   }

@@ -14,7 +14,7 @@ enum {
   CUV_LABEL_BAND_THREADS = 1024,
   CUV_LABEL_MAX_BANDS = 256,
   CUV_LABEL_LEADERS = 3,
-  CUV_LABEL_STOP_SPACING = 16,       /* Contours are cut at every such row and column. */
+  CUV_LABEL_STOP_SPACING = 8,        /* Contours are cut at every such row and column. */
   CUV_LABEL_SURROUND_STRETCH = 1024, /* Pixels that a warp paints around the region of interest. */
 };
 

@@ -89,7 +89,7 @@ CUV_INLINE bool cuv_label_is_counted(const CuvLabelJob *job, uint32_t area) {
 
 /* The greatest of these is the greatest sample's first place. `position` is y * width + x. */
 CUV_INLINE uint64_t cuv_label_peak(uint32_t sample, uint32_t position) {
-  return (uint64_t)sample << 32 | (uint32_t)~position;
+  return (uint64_t)sample << 32 | ~position;
 }
 
 CUV_INLINE uint32_t cuv_label_peak_sample(uint64_t peak) {

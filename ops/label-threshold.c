@@ -84,9 +84,10 @@ static uint32_t otsu_cut(const CuvSampleCounts *counts, const Moments *all) {
   uint64_t pixels_below = 0, sum_below = 0;
   for (uint32_t sample = counts->min; sample <= counts->max; sample++) {
     uint64_t count = count_of(counts, sample);
-    if (count > 0 && pixels_below > 0) {
+    uint64_t product = pixels_below * (all->pixels - pixels_below);
+    if (count > 0 && product > 0) {
       Split split = {(CuvWideSum)all->sum * pixels_below - (CuvWideSum)sum_below * all->pixels,
-                     pixels_below * (all->pixels - pixels_below)};
+                     product};
       double difference = (double)split.difference;
       split.estimate = difference * difference / (double)split.product;
       if (is_better_split(&split, &best)) {
