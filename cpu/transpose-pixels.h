@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/shuffle.h"
-#include "ops/plane.h"
+#include "ops/transpose-move.h"
 
 #include <string.h>
 
@@ -33,9 +33,10 @@ CUV_SPECIALISED void swap_squares(CuvLanes *rows, int64_t size) {
   }
 }
 
-/* A block is a lane wide in the input and a vector wide in the output. */
+/* A block is a lane wide in the input and a vector wide in the output. Only its first `kept` output
+ * rows are written. */
 CUV_SPECIALISED void swap_block(const uint8_t *in, int64_t in_stride, uint8_t *out,
-                                int64_t out_stride, int64_t size) {
+                                int64_t out_stride, int64_t kept, int64_t size) {
   const int64_t side = CUV_LANE_BYTES / size;
   CuvLanes rows[CUV_LANE_BYTES];
 #pragma GCC unroll 16
@@ -44,10 +45,23 @@ CUV_SPECIALISED void swap_block(const uint8_t *in, int64_t in_stride, uint8_t *o
   swap_squares(rows, size);
 #pragma GCC unroll 16
   for (int i = 0; i < side; i++)
-    *(CuvLanes *)(out + i * out_stride) = rows[i];
+    if (i < kept)
+      *(CuvLanes *)(out + i * out_stride) = rows[i];
 }
 
 #define NARROW_SOURCE(i, size) (((i) / (size)*4 + (i) % (size)) % CUV_VECTOR_BYTES)
+#define NARROW_LANE_SOURCE(i, size) ((i) / 16 * 16 + NARROW_SOURCE((i) % 16, size) % 16)
+
+/* Stores the low three bytes of each word. */
+CUV_SPECIALISED void store_narrowed(uint8_t *out, CuvLanes words) {
+#if CUV_VECTOR_BYTES == 64
+  CuvLanes lanes = __builtin_shufflevector(words, words, CUV_EACH_BYTE(NARROW_LANE_SOURCE, 3));
+  _mm512_mask_storeu_epi32(out, 0x0fff, _mm512_maskz_compress_epi32(0x7777, (__m512i)lanes));
+#else
+  CuvLanes narrow = __builtin_shufflevector(words, words, CUV_EACH_BYTE(NARROW_SOURCE, 3));
+  memcpy(out, &narrow, sizeof narrow / 4 * 3);
+#endif
+}
 
 /* Three-byte pixels are turned as words. A block is eight of them wide in the input, so that two
  * overlapping lanes hold them and nothing else. */
@@ -63,10 +77,8 @@ CUV_SPECIALISED void swap_rgb_block(const uint8_t *in, int64_t in_stride, uint8_
     }
     swap_squares(rows, 4);
 #pragma GCC unroll 4
-    for (int i = 0; i < 4; i++) {
-      CuvLanes narrow = __builtin_shufflevector(rows[i], rows[i], CUV_EACH_BYTE(NARROW_SOURCE, 3));
-      memcpy(out + (4 * half + i) * out_stride, &narrow, sizeof narrow / 4 * 3);
-    }
+    for (int i = 0; i < 4; i++)
+      store_narrowed(out + (4 * half + i) * out_stride, rows[i]);
   }
 }
 
@@ -85,6 +97,32 @@ CUV_SPECIALISED void move_pixels(uint8_t *to, int64_t to_step, const uint8_t *fr
     memcpy(to + i * to_step, from + i * from_step, size);
 }
 
+/* Along the longer side. */
+CUV_SPECIALISED void swap_singly(CuvPlane in, CuvPlane out, int64_t size) {
+  if (out.width >= MIN(out.height, CUV_LANE_BYTES))
+    for (int64_t y = 0; y < out.height; y++)
+      move_pixels(cuv_plane_row(&out, y), size, in.data + y * size, in.stride, out.width, size);
+  else
+    for (int64_t x = 0; x < out.width; x++)
+      move_pixels(out.data + x * size, out.stride, cuv_plane_row(&in, x), size, out.height, size);
+}
+
+/* Input rows shorter than a lane. Blocks read on into the rows that follow in memory, so they keep
+ * a lane's length away from both ends. */
+CUV_SPECIALISED void swap_short_rows(CuvPlane in, CuvPlane out, int64_t size) {
+  int64_t block_width = CUV_VECTOR_BYTES / size;
+  int margin = cuv_divide_up(CUV_LANE_BYTES, ABS(in.stride));
+  for (int64_t left = margin; left < out.width - margin; left += block_width) {
+    int64_t x = MIN(left, out.width - margin - block_width);
+    swap_block(cuv_plane_row(&in, x), in.stride, out.data + x * size, out.stride, out.height, size);
+  }
+  for (int end = 0; end < 2; end++) {
+    CuvRect rect = {end * (out.width - margin), 0, margin, out.height};
+    CuvMove part = cuv_move_crop(&(CuvMove){in, out, CUV_MOVE_SWAP}, rect);
+    swap_singly(part.in, part.out, size);
+  }
+}
+
 CUV_SPECIALISED void swap_pixels(CuvPlane in, CuvPlane out, int64_t size) {
   int64_t block_width = CUV_VECTOR_BYTES / (size == 3 ? 4 : size);
   int64_t block_height = size == 3 ? 8 : CUV_LANE_BYTES / size;
@@ -99,15 +137,14 @@ CUV_SPECIALISED void swap_pixels(CuvPlane in, CuvPlane out, int64_t size) {
         if (size == 3)
           swap_rgb_block(from, in.stride, to, out.stride);
         else
-          swap_block(from, in.stride, to, out.stride, size);
+          swap_block(from, in.stride, to, out.stride, block_height, size);
       }
     }
-  } else if (out.width >= MIN(out.height, CUV_LANE_BYTES)) {
-    for (int64_t y = 0; y < out.height; y++)
-      move_pixels(cuv_plane_row(&out, y), size, in.data + y * size, in.stride, out.width, size);
+  } else if (size != 3 && out.height < block_height &&
+             out.width >= 2 * CUV_LANE_BYTES + block_width) {
+    swap_short_rows(in, out, size);
   } else {
-    for (int64_t x = 0; x < out.width; x++)
-      move_pixels(out.data + x * size, out.stride, cuv_plane_row(&in, x), size, out.height, size);
+    swap_singly(in, out, size);
   }
 }
 
