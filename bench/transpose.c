@@ -97,7 +97,7 @@ static void add_other_frames(void) {
   row.scene.file = "thermal_valves_640x480.png";
   bench_add_kernel(&row, BENCH_OWN_SIZE, "transpose/valves");
   row.scene.file = NULL;
-  row.reason = "a launch takes as long at any size";
+  row.reason = "the fixed cost of a call dominates";
   bench_add_kernel(&row, (BenchSize){160, 120}, "transpose/GRAY16");
 }
 

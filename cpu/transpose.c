@@ -8,8 +8,8 @@
 #include "ops/threads.h"
 
 enum {
-  SWAP_TILE_WIDTH = 512, /* At most, in output pixels. */
-  SWAP_TILE_BANDS = 4,   /* A band takes a cache line of each input row. */
+  SWAP_TILE_WIDTH = 256, /* At most, in output pixels. */
+  SWAP_TILE_BANDS = 16,  /* A band takes a cache line of each input row. */
   ROW_TILE_BYTES = 1 << 17,
   ROW_PIECE_BYTES = 12 * CUV_CACHE_LINE,
   LEAST_STREAMED_PLANE = 1 << 18,
@@ -28,7 +28,7 @@ typedef struct {
 /* Input that is being fetched, a row whenever enough output has been written. */
 typedef struct {
   CuvPlane rest;
-  int64_t owed;
+  int64_t row_cost, owed;
 } Lookahead;
 
 static CuvMove part_of(const CuvMove *move, int64_t x, int64_t y, int width, int height) {
@@ -42,10 +42,14 @@ static CuvMove tile_of(const Job *job, int64_t index) {
 }
 
 static Lookahead look_ahead_to(const Job *job, int index, int end) {
-  /* Short rows lie close enough together for the hardware. */
-  if (index == end || ABS(job->move.in.stride) <= CUV_CACHE_LINE)
+  if (index == end)
     return (Lookahead){0};
-  return (Lookahead){tile_of(job, index).in};
+  CuvPlane in = tile_of(job, index).in;
+  /* Of rows that share a line, one is enough. */
+  int together = MAX(CUV_CACHE_LINE / ABS(in.stride), 1);
+  in.stride *= together;
+  in.height /= together;
+  return (Lookahead){in, cuv_plane_row_bytes(&in) * together};
 }
 
 CUV_SPECIALISED void fetch_ahead(Lookahead *ahead, int64_t bytes) {
@@ -53,7 +57,7 @@ CUV_SPECIALISED void fetch_ahead(Lookahead *ahead, int64_t bytes) {
   for (ahead->owed += bytes; ahead->owed > 0 && rest->height > 0; rest->height--) {
     cuv_prefetch(rest->data, cuv_plane_row_bytes(rest));
     rest->data += rest->stride;
-    ahead->owed -= cuv_plane_row_bytes(rest);
+    ahead->owed -= ahead->row_cost;
   }
 }
 
