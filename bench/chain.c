@@ -33,6 +33,8 @@ static const Row rows[] = {
     {"cuda/chain/queues/4K", RATE, 2500, &queued_4k},
     {"cuda/chain/queues/3839x2161", RATE, 0, QUEUED("cuda", 3839, 2161, 600)},
     {"cuda/chain/queues/8K", RATE, 0, QUEUED("cuda", 7680, 4320, 250)},
+    {"cuda/chain/queues-stock-RGBA/4K", RATE, 0,
+     &(const BenchPlan){"cuda", 3840, 2160, 1, TRUE, 0, 200, 1000, .stock = TRUE}},
     {"cuda/chain/latency-median/640x512", MEDIAN_LATENCY, 300, &one_camera},
     {"cuda/chain/latency-99th/640x512", LATENCY_99, 600, &one_camera},
     {"cuda/chain/128-cameras-worst-delay/640x512", WORST_LATENESS, 1e6 / 60,
@@ -95,7 +97,7 @@ static gboolean report_rate(const BenchPlan *plan, const BenchOutcome *outcome, 
   result->unit = "frames/s";
   result->higher_is_better = TRUE;
   result->value = outcome->frames_per_second;
-  if (g_str_equal(plan->backend, "cpu"))
+  if (plan->stock || g_str_equal(plan->backend, "cpu"))
     return TRUE;
   double limit;
   if (!measure_bus((gsize)plan->width * plan->height * 2, &limit, error))

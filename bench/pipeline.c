@@ -89,18 +89,22 @@ static void announce_warm(Run *run, GstElement *sink) {
       sink, gst_message_new_application(GST_OBJECT(sink), gst_structure_new_empty("warm")));
 }
 
-static void read_frame(GstElement *sink, GstBuffer *frame, GstPad *pad, Camera *camera) {
-  const BenchPlan *plan = camera->run->plan;
+static guint8 touch_pages(GstBuffer *frame) {
   GstMapInfo map;
+  guint8 touched = 0;
   /* A failed map has put its error on the bus. */
   if (!gst_buffer_map(frame, &map, GST_MAP_READ))
-    return;
-  guint8 touched = 0;
+    return 0;
   for (gsize at = 0; at < map.size; at += PAGE_BYTES)
     touched ^= map.data[at];
-  camera->touched ^= touched;
   gst_buffer_unmap(frame, &map);
+  return touched;
+}
 
+static void read_frame(GstElement *sink, GstBuffer *frame, GstPad *pad, Camera *camera) {
+  const BenchPlan *plan = camera->run->plan;
+  if (!plan->stock)
+    camera->touched ^= touch_pages(frame);
   gint64 now = camera->last_arrival = g_get_monotonic_time();
   int number = camera->arrived++, counted = number - plan->warm_frames;
   if (counted == -1)
@@ -111,14 +115,21 @@ static void read_frame(GstElement *sink, GstBuffer *frame, GstPad *pad, Camera *
     camera->worst_lateness = MAX(camera->worst_lateness, now - due_time(camera, number));
 }
 
-static void make_footage(Run *run) {
+static gboolean make_footage(Run *run, GError **error) {
   const BenchPlan *plan = run->plan;
-  gint64 frames = FOOTAGE_BYTES / ((gint64)plan->width * plan->height * 2) + 1;
+  gint64 frames = FOOTAGE_BYTES / ((gint64)plan->width * plan->height * (plan->stock ? 4 : 2)) + 1;
   g_autofree char *description = g_strdup_printf(
-      "visiontestsrc objects=8 num-buffers=%d ! video/x-raw,width=%d,height=%d ! appsink name=sink "
-      "sync=false",
-      (int)MIN(frames, MOST_FOOTAGE_FRAMES), plan->width, plan->height);
-  g_autoptr(GstElement) pipeline = gst_object_ref_sink(gst_parse_launch(description, NULL));
+      "visiontestsrc objects=8 num-buffers=%d ! video/x-raw,width=%d,height=%d ! %s appsink "
+      "name=sink sync=false",
+      (int)MIN(frames, MOST_FOOTAGE_FRAMES), plan->width, plan->height,
+      plan->stock
+          ? "videoconvert dither=none ! cudaupload ! video/x-raw(memory:CUDAMemory),format=RGBA !"
+          : "");
+  g_autoptr(GstElement) pipeline =
+      gst_parse_launch_full(description, NULL, GST_PARSE_FLAG_FATAL_ERRORS, NULL);
+  if (!pipeline)
+    return cuv_fail(error, CUV_ERROR_NO_GPU, "GStreamer has no cudaupload here");
+  gst_object_ref_sink(pipeline);
   g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "sink");
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
   run->footage = g_ptr_array_new_with_free_func((GDestroyNotify)gst_mini_object_unref);
@@ -128,6 +139,7 @@ static void make_footage(Run *run) {
     gst_sample_unref(sample);
   }
   gst_element_set_state(pipeline, GST_STATE_NULL);
+  return run->footage->len > 0 || cuv_fail(error, CUV_ERROR_FRAME, "No frames could be made");
 }
 
 static void add_camera(GstElement *pipeline, Camera *camera) {
@@ -138,6 +150,10 @@ static void add_camera(GstElement *pipeline, Camera *camera) {
                    "threshold=9000 | cudatranspose @ | fakesink name=sink sync=false async=false "
                    "signal-handoffs=true enable-last-sample=false");
   g_autofree char *backend = g_strconcat("backend=", plan->backend, NULL);
+  if (plan->stock) {
+    g_string_replace(description, "bit-depth=14", "bit-depth=8", 0);
+    g_string_replace(description, "threshold=9000", "threshold=33", 0);
+  }
   g_string_replace(description, "@", backend, 0);
   g_string_replace(
       description, "|",
@@ -202,9 +218,8 @@ static void summarise_times(const Run *run, BenchOutcome *outcome) {
 static gboolean play(Run *run, BenchOutcome *outcome, GError **error) {
   const BenchPlan *plan = run->plan;
   Snapshot cold = {0}, warm = {0}, end = {0};
-  if (!take_snapshot(plan, &cold, error))
+  if (!take_snapshot(plan, &cold, error) || !make_footage(run, error))
     return FALSE;
-  make_footage(run);
   Camera *cameras = run->cameras;
   g_autoptr(GstElement) pipeline = gst_object_ref_sink(gst_pipeline_new(NULL));
   for (int i = 0; i < plan->cameras; i++) {

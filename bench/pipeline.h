@@ -13,6 +13,7 @@ typedef struct {
   int live_fps;    /* 0 is as fast as the chain takes them. */
   int warm_frames; /* For each camera, before those that count. */
   int frames;
+  gboolean stock; /* The frames are RGBA in stock CUDA memory, and the sink leaves them there. */
 } BenchPlan;
 
 typedef struct {
