@@ -6,10 +6,10 @@
 #include "gst/filter.h"
 #include "gst/plugin.h"
 
-typedef CuvFilter CuvBilateralElement;
-typedef CuvFilterClass CuvBilateralElementClass;
+typedef CuvFilter CudaBilateral;
+typedef CuvFilterClass CudaBilateralClass;
 
-G_DEFINE_TYPE(CuvBilateralElement, cuv_bilateral_element, CUV_TYPE_FILTER)
+G_DEFINE_TYPE(CudaBilateral, cuv_bilateral_element, CUV_TYPE_FILTER)
 
 #define PLACE(member) CUV_PLACE(CuvBilateralSettings, member)
 

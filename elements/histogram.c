@@ -10,10 +10,10 @@
 typedef struct {
   CuvMeasure parent;
   gboolean warned_of_depth;
-} CuvHistogramElement;
-typedef CuvMeasureClass CuvHistogramElementClass;
+} CudaHistogram;
+typedef CuvMeasureClass CudaHistogramClass;
 
-G_DEFINE_TYPE(CuvHistogramElement, cuv_histogram_element, CUV_TYPE_MEASURE)
+G_DEFINE_TYPE(CudaHistogram, cuv_histogram_element, CUV_TYPE_MEASURE)
 
 typedef enum {
   OUTPUT_PASSTHROUGH,
@@ -96,7 +96,7 @@ static CuvShape shape(const void *settings) {
   return (CuvShape){.passes_frame = TRUE};
 }
 
-static void check_depth(CuvHistogramElement *self, int bit_depth, guint32 max) {
+static void check_depth(CudaHistogram *self, int bit_depth, guint32 max) {
   if (bit_depth == 0 || max >> bit_depth == 0 || self->warned_of_depth)
     return;
   self->warned_of_depth = TRUE;
@@ -114,12 +114,12 @@ static gboolean measure(CuvMeasure *self, const CuvJob *job, const CuvSelection 
   settings.selection = *selection;
   if (!cuv_histogram(job->worker, &settings, job->in, job->out, histogram, error))
     return FALSE;
-  check_depth((CuvHistogramElement *)self, settings.bit_depth, histogram->max);
+  check_depth((CudaHistogram *)self, settings.bit_depth, histogram->max);
   return TRUE;
 }
 
 static gboolean start(GstBaseTransform *transform) {
-  ((CuvHistogramElement *)transform)->warned_of_depth = FALSE;
+  ((CudaHistogram *)transform)->warned_of_depth = FALSE;
   return GST_BASE_TRANSFORM_CLASS(cuv_histogram_element_parent_class)->start(transform);
 }
 
@@ -134,7 +134,7 @@ static void cuv_histogram_element_class_init(CuvMeasureClass *class) {
   class->measure = measure;
 }
 
-static void cuv_histogram_element_init(CuvHistogramElement *self) {
+static void cuv_histogram_element_init(CudaHistogram *self) {
   Settings *settings = cuv_filter_lock_settings(CUV_FILTER(self));
   settings->histogram = (CuvHistogramSettings){.n_percentiles = 3, .percentiles = {1, 50, 99}};
   cuv_filter_unlock_settings(CUV_FILTER(self));

@@ -7,10 +7,10 @@
 #include "gst/measure.h"
 #include "gst/plugin.h"
 
-typedef CuvMeasure CuvLabelElement;
-typedef CuvMeasureClass CuvLabelElementClass;
+typedef CuvMeasure CudaLabel;
+typedef CuvMeasureClass CudaLabelClass;
 
-G_DEFINE_TYPE(CuvLabelElement, cuv_label_element, CUV_TYPE_MEASURE)
+G_DEFINE_TYPE(CudaLabel, cuv_label_element, CUV_TYPE_MEASURE)
 
 typedef struct {
   CuvMeasureSettings common;

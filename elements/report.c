@@ -17,10 +17,10 @@ typedef struct {
   GstBaseTransform parent;
   Settings settings;
   GHashTable *last_written; /* From a result's origin to a GstClockTime. */
-} CuvReport;
-typedef GstBaseTransformClass CuvReportClass;
+} VisionReport;
+typedef GstBaseTransformClass VisionReportClass;
 
-G_DEFINE_TYPE(CuvReport, cuv_report, GST_TYPE_BASE_TRANSFORM)
+G_DEFINE_TYPE(VisionReport, cuv_report, GST_TYPE_BASE_TRANSFORM)
 
 static GstStaticPadTemplate sink_template =
     GST_STATIC_PAD_TEMPLATE("sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY);
@@ -34,7 +34,7 @@ static const CuvOption options[] = {
 };
 
 static void *settings_of(GObject *object) {
-  return &((CuvReport *)object)->settings;
+  return &((VisionReport *)object)->settings;
 }
 
 static GstCaps *transform_caps(GstBaseTransform *transform, GstPadDirection direction,
@@ -51,7 +51,7 @@ static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decide
   return TRUE;
 }
 
-static GstClockTime *last_written(CuvReport *self, const CuvResult *result) {
+static GstClockTime *last_written(VisionReport *self, const CuvResult *result) {
   GstClockTime *last = g_hash_table_lookup(self->last_written, result->origin);
   if (!last) {
     last = g_memdup2(&(GstClockTime){GST_CLOCK_TIME_NONE}, sizeof *last);
@@ -60,7 +60,7 @@ static GstClockTime *last_written(CuvReport *self, const CuvResult *result) {
   return last;
 }
 
-static GString *write_lines(CuvReport *self, GstBuffer *frame) {
+static GString *write_lines(VisionReport *self, GstBuffer *frame) {
   GST_OBJECT_LOCK(self);
   GstClockTime interval = self->settings.interval;
   GST_OBJECT_UNLOCK(self);
@@ -77,22 +77,23 @@ static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **ou
   *output = NULL;
   if (!frame)
     return GST_FLOW_OK;
-  g_autoptr(GBytes) lines = g_string_free_to_bytes(write_lines((CuvReport *)transform, frame));
-  if (g_bytes_get_size(lines) == 0) {
-    /* Without this, a sink would wait for its first line before the pipeline could play. */
-    if (GST_BUFFER_PTS_IS_VALID(frame))
-      gst_pad_push_event(transform->srcpad,
-                         gst_event_new_gap(GST_BUFFER_PTS(frame), GST_BUFFER_DURATION(frame)));
+  g_autoptr(GBytes) lines = g_string_free_to_bytes(write_lines((VisionReport *)transform, frame));
+  gboolean has_lines = g_bytes_get_size(lines) > 0;
+  /* A sink needs something before the pipeline can play: a gap, or without a time an empty buffer.
+   */
+  if (!has_lines && GST_BUFFER_PTS_IS_VALID(frame)) {
+    gst_pad_push_event(transform->srcpad,
+                       gst_event_new_gap(GST_BUFFER_PTS(frame), GST_BUFFER_DURATION(frame)));
     return GST_FLOW_OK;
   }
-  *output = gst_buffer_new_wrapped_bytes(lines);
+  *output = has_lines ? gst_buffer_new_wrapped_bytes(lines) : gst_buffer_new();
   GST_BUFFER_PTS(*output) = GST_BUFFER_PTS(frame);
   GST_BUFFER_DURATION(*output) = GST_BUFFER_DURATION(frame);
   return GST_FLOW_OK;
 }
 
 static gboolean stop(GstBaseTransform *transform) {
-  g_hash_table_remove_all(((CuvReport *)transform)->last_written);
+  g_hash_table_remove_all(((VisionReport *)transform)->last_written);
   return TRUE;
 }
 
@@ -111,7 +112,7 @@ static gboolean src_event(GstBaseTransform *transform, GstEvent *event) {
 }
 
 static void finalize(GObject *object) {
-  g_hash_table_unref(((CuvReport *)object)->last_written);
+  g_hash_table_unref(((VisionReport *)object)->last_written);
   G_OBJECT_CLASS(cuv_report_parent_class)->finalize(object);
 }
 
@@ -132,6 +133,6 @@ static void cuv_report_class_init(GstBaseTransformClass *class) {
   class->src_event = src_event;
 }
 
-static void cuv_report_init(CuvReport *self) {
+static void cuv_report_init(VisionReport *self) {
   self->last_written = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }

@@ -5,6 +5,7 @@
 #include "gst/errors.h"
 #include "gst/options.h"
 #include "gst/plugin.h"
+#include "gst/shape.h"
 #include "gst/video.h"
 #include "ops/error.h"
 #include "ops/scene.h"
@@ -26,10 +27,10 @@ typedef struct {
   guint64 frame, first_frame;
   GstClockTime first_time;
   GstClockTime seek_target; /* Until the next frame, when the rate is sure to be known. */
-} CuvTestSource;
-typedef GstPushSrcClass CuvTestSourceClass;
+} VisionTestSrc;
+typedef GstPushSrcClass VisionTestSrcClass;
 
-G_DEFINE_TYPE(CuvTestSource, cuv_test_source, GST_TYPE_PUSH_SRC)
+G_DEFINE_TYPE(VisionTestSrc, cuv_test_source, GST_TYPE_PUSH_SRC)
 
 static GstStaticPadTemplate src_template =
     GST_STATIC_PAD_TEMPLATE("src", GST_PAD_SRC, GST_PAD_ALWAYS,
@@ -50,7 +51,7 @@ static const CuvOption options[] = {
 };
 
 static void *settings_of(GObject *object) {
-  return &((CuvTestSource *)object)->settings;
+  return &((VisionTestSrc *)object)->settings;
 }
 
 static void follow_is_live(GObject *object, GParamSpec *spec, gpointer unused) {
@@ -61,17 +62,12 @@ static void follow_is_live(GObject *object, GParamSpec *spec, gpointer unused) {
 
 static GstCaps *fixate(GstBaseSrc *source, GstCaps *caps) {
   caps = gst_caps_make_writable(gst_caps_truncate(caps));
-  GstStructure *structure = gst_caps_get_structure(caps, 0);
-  gst_structure_fixate_field_nearest_int(structure, "width", 640);
-  gst_structure_fixate_field_nearest_int(structure, "height", 512);
-  gst_structure_fixate_field_nearest_fraction(structure, "framerate", 60, 1);
-  if (gst_structure_has_field(structure, "pixel-aspect-ratio"))
-    gst_structure_fixate_field_nearest_fraction(structure, "pixel-aspect-ratio", 1, 1);
-  return gst_caps_fixate(caps);
+  gst_structure_fixate_field_nearest_fraction(gst_caps_get_structure(caps, 0), "framerate", 60, 1);
+  return cuv_fixate_new_picture(caps, 640, 512);
 }
 
 /* A frame rate of 0 is a still: one frame that lasts for ever. */
-static GstClockTime time_of(const CuvTestSource *self, guint64 frame) {
+static GstClockTime time_of(const VisionTestSrc *self, guint64 frame) {
   const GstVideoInfo *info = &self->video.info;
   if (frame == self->first_frame)
     return self->first_time;
@@ -82,7 +78,7 @@ static GstClockTime time_of(const CuvTestSource *self, guint64 frame) {
 }
 
 static gboolean set_caps(GstBaseSrc *source, GstCaps *caps) {
-  CuvTestSource *self = (CuvTestSource *)source;
+  VisionTestSrc *self = (VisionTestSrc *)source;
   g_autoptr(GError) error = NULL;
   CuvVideo video;
   if (!cuv_video_from_caps(&video, caps, &error)) {
@@ -103,7 +99,7 @@ static gboolean decide_allocation(GstBaseSrc *source, GstQuery *query) {
   if (gst_query_get_n_allocation_pools(query) == 0)
     gst_query_add_allocation_pool(query, NULL, 0, 0, 0);
   gst_query_parse_nth_allocation_pool(query, 0, &pool, &size, &least, &most);
-  size = MAX(size, ((CuvTestSource *)source)->video.info.size);
+  size = MAX(size, ((VisionTestSrc *)source)->video.info.size);
   gst_query_set_nth_allocation_pool(query, 0, pool, size, least, most);
   return GST_BASE_SRC_CLASS(cuv_test_source_parent_class)->decide_allocation(source, query);
 }
@@ -114,14 +110,22 @@ static gboolean is_seekable(GstBaseSrc *source) {
 
 /* The base class also seeks to the start whenever we start. */
 static gboolean do_seek(GstBaseSrc *source, GstSegment *segment) {
-  CuvTestSource *self = (CuvTestSource *)source;
+  VisionTestSrc *self = (VisionTestSrc *)source;
   segment->time = segment->start;
   self->frame = self->first_frame = self->first_time = 0;
   self->seek_target = segment->position;
-  return segment->rate > 0;
+  return TRUE;
 }
 
-static void finish_seek(CuvTestSource *self) {
+/* A seek that do_seek() refused would already have flushed the stream. */
+static gboolean handle_event(GstBaseSrc *source, GstEvent *event) {
+  double rate = 1;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK)
+    gst_event_parse_seek(event, &rate, NULL, NULL, NULL, NULL, NULL, NULL);
+  return rate > 0 && GST_BASE_SRC_CLASS(cuv_test_source_parent_class)->event(source, event);
+}
+
+static void finish_seek(VisionTestSrc *self) {
   const GstVideoInfo *info = &self->video.info;
   /* Frame times are rounded down, so the frame that starts at the target needs the extra 1. */
   if (self->seek_target > 0)
@@ -140,7 +144,7 @@ static gboolean handle_query(GstBaseSrc *source, GstQuery *query) {
   if (GST_QUERY_TYPE(query) != GST_QUERY_LATENCY || !gst_base_src_is_live(source))
     return GST_BASE_SRC_CLASS(cuv_test_source_parent_class)->query(source, query);
   GST_OBJECT_LOCK(source);
-  const GstVideoInfo *info = &((CuvTestSource *)source)->video.info;
+  const GstVideoInfo *info = &((VisionTestSrc *)source)->video.info;
   GstClockTime period =
       info->fps_n ? gst_util_uint64_scale(GST_SECOND, info->fps_d, info->fps_n) : 0;
   GST_OBJECT_UNLOCK(source);
@@ -148,7 +152,7 @@ static gboolean handle_query(GstBaseSrc *source, GstQuery *query) {
   return TRUE;
 }
 
-static gboolean draw(CuvTestSource *self, GstBuffer *buffer, GError **error) {
+static gboolean draw(VisionTestSrc *self, GstBuffer *buffer, GError **error) {
   GST_OBJECT_LOCK(self);
   CuvScene scene = self->settings.scene;
   GST_OBJECT_UNLOCK(self);
@@ -168,7 +172,7 @@ static gboolean draw(CuvTestSource *self, GstBuffer *buffer, GError **error) {
 }
 
 static GstFlowReturn fill(GstPushSrc *source, GstBuffer *buffer) {
-  CuvTestSource *self = (CuvTestSource *)source;
+  VisionTestSrc *self = (VisionTestSrc *)source;
   g_autoptr(GError) error = NULL;
   finish_seek(self);
   GstClockTime start = time_of(self, self->frame), end = time_of(self, self->frame + 1);
@@ -199,12 +203,13 @@ static void cuv_test_source_class_init(GstPushSrcClass *class) {
   source->decide_allocation = decide_allocation;
   source->is_seekable = is_seekable;
   source->do_seek = do_seek;
+  source->event = handle_event;
   source->get_times = get_times;
   source->query = handle_query;
   class->fill = fill;
 }
 
-static void cuv_test_source_init(CuvTestSource *self) {
+static void cuv_test_source_init(VisionTestSrc *self) {
   gst_base_src_set_format(GST_BASE_SRC(self), GST_FORMAT_TIME);
   g_signal_connect(self, "notify::is-live", G_CALLBACK(follow_is_live), NULL);
 }

@@ -10,10 +10,11 @@ typedef struct {
   CuvFilter parent;
   /* What the tags of each GstTagScope ask for, or NO_TAG. */
   GstVideoOrientationMethod tagged[2];
-} CuvTransposeElement;
-typedef CuvFilterClass CuvTransposeElementClass;
+  gboolean tags_left_upright; /* How the tags were last passed on. */
+} CudaTranspose;
+typedef CuvFilterClass CudaTransposeClass;
 
-G_DEFINE_TYPE_WITH_CODE(CuvTransposeElement, cuv_transpose_element, CUV_TYPE_FILTER,
+G_DEFINE_TYPE_WITH_CODE(CudaTranspose, cuv_transpose_element, CUV_TYPE_FILTER,
                         G_IMPLEMENT_INTERFACE(GST_TYPE_VIDEO_DIRECTION, NULL))
 
 #define NO_TAG GST_VIDEO_ORIENTATION_AUTO
@@ -48,20 +49,8 @@ static CuvShape shape(const void *data) {
   return (CuvShape){cuv_orientation_is_identity(orientation), .orientation = orientation};
 }
 
-static gboolean process(CuvFilter *filter, CuvJob *job, GError **error) {
-  const Settings *settings = job->settings;
-  CuvOrientation orientation = shape(settings).orientation;
-  if (settings->direction == GST_VIDEO_ORIENTATION_CUSTOM)
-    return cuv_fail(error, CUV_ERROR_SETTINGS, "video-direction=custom names no direction");
-  if (orientation.swap_axes && GST_VIDEO_INFO_IS_INTERLACED(job->info))
-    return cuv_fail(
-        error, CUV_ERROR_FRAME,
-        "Turning interlaced video would make columns of its fields: deinterlace it first");
-  return !job->out || cuv_transpose(job->worker, orientation, job->in, job->out, error);
-}
-
 /* Returns whether the tag is in charge. */
-static gboolean set_tagged(CuvTransposeElement *self, GstTagScope scope,
+static gboolean set_tagged(CudaTranspose *self, GstTagScope scope,
                            GstVideoOrientationMethod method) {
   self->tagged[scope] = method;
   Settings *settings = cuv_filter_lock_settings(&self->parent);
@@ -72,12 +61,13 @@ static gboolean set_tagged(CuvTransposeElement *self, GstTagScope scope,
   return automatic;
 }
 
-static GstEvent *follow_tags(CuvTransposeElement *self, GstEvent *event) {
+static GstEvent *follow_tags(CudaTranspose *self, GstEvent *event) {
   GstTagList *tags;
   GstVideoOrientationMethod method = NO_TAG;
   gst_event_parse_tag(event, &tags);
   gboolean has_tag = gst_video_orientation_from_tag(tags, &method);
-  if (!set_tagged(self, gst_tag_list_get_scope(tags), method) || !has_tag)
+  self->tags_left_upright = set_tagged(self, gst_tag_list_get_scope(tags), method);
+  if (!self->tags_left_upright || !has_tag)
     return event;
 
   /* The picture leaves upright, so a sink must not turn it again. */
@@ -89,6 +79,28 @@ static GstEvent *follow_tags(CuvTransposeElement *self, GstEvent *event) {
   return upright;
 }
 
+static void pass_tags_on_again(CudaTranspose *self) {
+  GstBaseTransform *transform = GST_BASE_TRANSFORM(self);
+  GstEvent *tags;
+  for (guint i = 0; (tags = gst_pad_get_sticky_event(transform->sinkpad, GST_EVENT_TAG, i)); i++)
+    gst_pad_push_event(transform->srcpad, follow_tags(self, tags));
+}
+
+static gboolean process(CuvFilter *filter, CuvJob *job, GError **error) {
+  const Settings *settings = job->settings;
+  CuvOrientation orientation = shape(settings).orientation;
+  if (settings->direction == GST_VIDEO_ORIENTATION_CUSTOM)
+    return cuv_fail(error, CUV_ERROR_SETTINGS, "video-direction=custom names no direction");
+  if (orientation.swap_axes && GST_VIDEO_INFO_IS_INTERLACED(job->info))
+    return cuv_fail(
+        error, CUV_ERROR_FRAME,
+        "Turning interlaced video would make columns of its fields: deinterlace it first");
+  CudaTranspose *self = (CudaTranspose *)filter;
+  if (self->tags_left_upright != (settings->direction == GST_VIDEO_ORIENTATION_AUTO))
+    pass_tags_on_again(self);
+  return !job->out || cuv_transpose(job->worker, orientation, job->in, job->out, error);
+}
+
 static gboolean starts_another_stream(GstPad *pad, GstEvent *event) {
   g_autofree char *old_id = gst_pad_get_stream_id(pad);
   const char *id;
@@ -97,7 +109,7 @@ static gboolean starts_another_stream(GstPad *pad, GstEvent *event) {
 }
 
 static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
-  CuvTransposeElement *self = (CuvTransposeElement *)transform;
+  CudaTranspose *self = (CudaTranspose *)transform;
   if (GST_EVENT_TYPE(event) == GST_EVENT_TAG)
     event = follow_tags(self, event);
   if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START &&
@@ -118,6 +130,6 @@ static void cuv_transpose_element_class_init(CuvFilterClass *class) {
   class->process = process;
 }
 
-static void cuv_transpose_element_init(CuvTransposeElement *self) {
+static void cuv_transpose_element_init(CudaTranspose *self) {
   self->tagged[GST_TAG_SCOPE_STREAM] = self->tagged[GST_TAG_SCOPE_GLOBAL] = NO_TAG;
 }

@@ -17,10 +17,9 @@ typedef struct {
   CuvBackendChoice choice;
   Settings next_settings;
   CuvDevice *device;
-  gboolean streaming;
+  GThread *negotiator; /* The streaming thread, while it settles the caps for a frame. */
 
-  /* Once streaming, only that thread changes these, under the object lock. So a frame's settings
-   * always match its caps. */
+  /* Only the streaming thread changes these, under the object lock. */
   CuvShape shape;
   CuvVideo in, out;
 
@@ -78,24 +77,33 @@ void cuv_filter_class_add_options(CuvFilterClass *class, const CuvOption *option
   cuv_options_install(G_OBJECT_CLASS(class), options, next_settings_of);
 }
 
-static void adopt_settings(CuvFilter *self) {
+/* Until end_negotiation(), this thread sees the adopted shape, so a frame's caps always match its
+ * settings. Any other caps query is about frames to come. */
+static void begin_negotiation(CuvFilter *self) {
   CuvFilterPrivate *private = private_of(self);
   CuvFilterClass *class = CUV_FILTER_GET_CLASS(self);
   CuvShape old = private->shape;
   GST_OBJECT_LOCK(self);
   memcpy(private->settings, private->next_settings, class->settings_size);
   private->shape = class->shape(private->settings);
-  private->streaming = TRUE;
+  private->negotiator = g_thread_self();
   GST_OBJECT_UNLOCK(self);
   if (!cuv_shape_same_caps(&old, &private->shape))
     gst_base_transform_reconfigure_src(GST_BASE_TRANSFORM(self));
 }
 
+static void end_negotiation(CuvFilter *self) {
+  GST_OBJECT_LOCK(self);
+  private_of(self)->negotiator = NULL;
+  GST_OBJECT_UNLOCK(self);
+}
+
 static CuvShape current_shape(CuvFilter *self) {
   CuvFilterPrivate *private = private_of(self);
   GST_OBJECT_LOCK(self);
-  CuvShape shape = private->streaming ? private->shape
-                                      : CUV_FILTER_GET_CLASS(self)->shape(private->next_settings);
+  CuvShape shape = private->negotiator == g_thread_self()
+                       ? private->shape
+                       : CUV_FILTER_GET_CLASS(self)->shape(private->next_settings);
   GST_OBJECT_UNLOCK(self);
   return shape;
 }
@@ -143,9 +151,6 @@ static gboolean stop(GstBaseTransform *transform) {
   CuvFilterPrivate *private = private_of(transform);
   set_workspace(transform, NULL);
   private->negotiated = FALSE;
-  GST_OBJECT_LOCK(transform);
-  private->streaming = FALSE;
-  GST_OBJECT_UNLOCK(transform);
   return TRUE;
 }
 
@@ -230,8 +235,12 @@ static gboolean handle_query(GstBaseTransform *transform, GstPadDirection direct
 
 static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   g_autoptr(GError) error = NULL;
-  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS)
-    adopt_settings(CUV_FILTER(transform));
+  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
+    begin_negotiation(CUV_FILTER(transform));
+    gboolean accepted = PARENT_CLASS->sink_event(transform, event);
+    end_negotiation(CUV_FILTER(transform));
+    return accepted;
+  }
   /* The last frames' kernels may fail with no later frame to notice it. */
   if (GST_EVENT_TYPE(event) == GST_EVENT_EOS &&
       !cuv_worker_finish(private_of(transform)->workspace->worker, &error))
@@ -254,9 +263,11 @@ static GstEvent *follow_pointer(gpointer self, GstEvent *event) {
 }
 
 static gboolean src_event(GstBaseTransform *transform, GstEvent *event) {
-  /* Our parent would drop late frames once it had seen this. */
-  if (GST_EVENT_TYPE(event) == GST_EVENT_QOS)
-    return gst_pad_push_event(transform->sinkpad, event);
+  /* Our parent, or a decoder upstream, would drop frames that are yet to be measured. */
+  if (GST_EVENT_TYPE(event) == GST_EVENT_QOS) {
+    gst_event_unref(event);
+    return TRUE;
+  }
   if (GST_EVENT_TYPE(event) == GST_EVENT_NAVIGATION)
     event = follow_pointer(transform, event);
   return PARENT_CLASS->src_event(transform, event);
@@ -270,8 +281,10 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean i
     if (GST_CLOCK_TIME_IS_VALID(stream_time))
       gst_object_sync_values(GST_OBJECT(transform), stream_time);
   }
-  adopt_settings(CUV_FILTER(transform));
-  return PARENT_CLASS->submit_input_buffer(transform, is_discont, buffer);
+  begin_negotiation(CUV_FILTER(transform));
+  GstFlowReturn flow = PARENT_CLASS->submit_input_buffer(transform, is_discont, buffer);
+  end_negotiation(CUV_FILTER(transform));
+  return flow;
 }
 
 /* Kernels in two contexts in turn cost more than the whole chain, so we move to the buffer's. */
@@ -291,6 +304,7 @@ static gboolean can_pass_on(const CuvFilterPrivate *private, const CuvAccess *in
   if (private->out_is_stock)
     return input->kind == CUV_ACCESS_STOCK;
   return input->kind == CUV_ACCESS_FRAME &&
+         !cuv_frame_is_mapped_for_writing(cuv_frame_in(input->buffer)) &&
          (input->buffer != original || cuv_layout_equal(layout, &private->out.layout));
 }
 

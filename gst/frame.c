@@ -196,6 +196,11 @@ void cuv_frame_unmap(CuvFrame *frame, GstMapFlags flags) {
     frame->write_maps--;
 }
 
+gboolean cuv_frame_is_mapped_for_writing(CuvFrame *frame) {
+  CUV_HOLD(&frame->lock);
+  return frame->write_maps > 0;
+}
+
 CuvFrame *cuv_frame_in(GstBuffer *buffer) {
   GstMemory *memory = gst_buffer_n_memory(buffer) == 1 ? gst_buffer_peek_memory(buffer, 0) : NULL;
   gboolean whole =

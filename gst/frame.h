@@ -41,6 +41,9 @@ void cuv_frame_free(CuvFrame *frame);
 guint8 *cuv_frame_map(CuvFrame *frame, GstMapFlags flags, GError **error);
 void cuv_frame_unmap(CuvFrame *frame, GstMapFlags flags);
 
+/* Such a frame may still change, and GStreamer cannot share it. */
+gboolean cuv_frame_is_mapped_for_writing(CuvFrame *frame);
+
 /* The buffer's memory, if that is one whole frame of ours. */
 CuvFrame *cuv_frame_in(GstBuffer *buffer);
 

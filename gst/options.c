@@ -13,8 +13,7 @@ static GParamSpec *make_spec(const CuvOption *option) {
   const char *name = option->name, *help = option->help;
   GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
   flags |= option->read_at_start ? GST_PARAM_MUTABLE_READY : GST_PARAM_MUTABLE_PLAYING;
-  GParamFlags single = flags | G_PARAM_CONSTRUCT;
-  single |= option->read_at_start ? 0 : GST_PARAM_CONTROLLABLE;
+  GParamFlags single = flags | (option->read_at_start ? 0 : GST_PARAM_CONTROLLABLE);
 
   switch (option->kind) {
   case CUV_OPTION_BOOLEAN:
@@ -135,8 +134,26 @@ static void get_property(GObject *element, guint id, GValue *value, GParamSpec *
   GST_OBJECT_UNLOCK(element);
 }
 
+/* G_PARAM_CONSTRUCT would not do: after refusing a value, GLib leaves such a property at 0. */
+static void set_defaults(GObject *element) {
+  GObjectClass *ancestor = G_OBJECT_GET_CLASS(element);
+  while (ancestor->constructed == set_defaults)
+    ancestor = g_type_class_peek_parent(ancestor);
+  ancestor->constructed(element);
+
+  guint count;
+  g_autofree GParamSpec **specs =
+      g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count);
+  for (guint i = 0; i < count; i++) {
+    const Binding *binding = g_param_spec_get_qdata(specs[i], binding_quark());
+    if (binding && binding->option->kind != CUV_OPTION_DOUBLES)
+      set_property(element, 0, g_param_spec_get_default_value(specs[i]), specs[i]);
+  }
+}
+
 void cuv_options_install(GObjectClass *class, const CuvOption *options,
                          void *(*settings_of)(GObject *element)) {
+  class->constructed = set_defaults;
   class->set_property = set_property;
   class->get_property = get_property;
   for (const CuvOption *option = options; option->name; option++) {

@@ -37,7 +37,7 @@ const void *cuv_field_find(const CuvField *field, const CuvResult *result, const
   const void *value = G_STRUCT_MEMBER_P(record, field->offset);
   gboolean is_bytes = field->kind == CUV_FIELD_NUMBERS || field->kind == CUV_FIELD_POINTS;
   if ((field->is_present && !field->is_present(result)) ||
-      (field->kind == CUV_FIELD_DOUBLE && isnan(*(const double *)value)) ||
+      (field->kind == CUV_FIELD_DOUBLE && !isfinite(*(const double *)value)) ||
       (is_bytes && !*(GBytes *const *)value))
     return NULL;
   return value;

@@ -10,7 +10,7 @@ typedef enum {
   CUV_FIELD_UINT,    /* 32 bits. */
   CUV_FIELD_COUNT,   /* 64 bits. */
   CUV_FIELD_TIME,    /* A GstClockTime, which is null in JSON when unknown. */
-  CUV_FIELD_DOUBLE,  /* Left out when NaN. */
+  CUV_FIELD_DOUBLE,  /* Left out unless finite. */
   CUV_FIELD_SAMPLE,  /* 32 bits, reported as a double. */
   CUV_FIELD_BOOLEAN, /* A gboolean. */
   CUV_FIELD_TEXT,

@@ -98,6 +98,24 @@ GstCaps *cuv_shape_transform_caps(const CuvShape *shape, GstPadDirection directi
   return gst_caps_intersect_full(to, possible, GST_CAPS_INTERSECT_FIRST);
 }
 
+static GstCaps *square_if_free(GstCaps *caps) {
+  GstStructure *structure = gst_caps_get_structure(caps, 0);
+  if (gst_structure_has_field(structure, "pixel-aspect-ratio"))
+    gst_structure_fixate_field_nearest_fraction(structure, "pixel-aspect-ratio", 1, 1);
+  return caps;
+}
+
+GstCaps *cuv_fixate_new_picture(GstCaps *caps, int width, int height) {
+  caps = gst_caps_make_writable(gst_caps_truncate(caps));
+  GstStructure *structure = gst_caps_get_structure(caps, 0);
+  gst_structure_fixate_field_nearest_int(structure, "width", width);
+  gst_structure_fixate_field_nearest_int(structure, "height", height);
+  /* Without a ratio, videoscale would make the picture one row high. */
+  if (!gst_structure_has_field(structure, "pixel-aspect-ratio"))
+    gst_structure_set(structure, "pixel-aspect-ratio", GST_TYPE_FRACTION, 1, 1, NULL);
+  return gst_caps_fixate(square_if_free(caps));
+}
+
 /* Downstream's order is no guide: cudadownload puts system memory first. */
 static guint first_in_same_memory(const GstCaps *input_caps, const GstCaps *output_caps) {
   for (guint i = 0; i < gst_caps_get_size(output_caps); i++)
@@ -109,12 +127,6 @@ static guint first_in_same_memory(const GstCaps *input_caps, const GstCaps *outp
 GstCaps *cuv_shape_fixate(const CuvShape *shape, GstCaps *input_caps, GstCaps *output_caps) {
   gst_caps_take(&output_caps,
                 gst_caps_copy_nth(output_caps, first_in_same_memory(input_caps, output_caps)));
-  GstStructure *structure = gst_caps_get_structure(output_caps, 0);
-  if (shape->own_width) {
-    gst_structure_fixate_field_nearest_int(structure, "width", shape->own_width);
-    gst_structure_fixate_field_nearest_int(structure, "height", shape->own_height);
-  }
-  if (gst_structure_has_field(structure, "pixel-aspect-ratio"))
-    gst_structure_fixate_field_nearest_fraction(structure, "pixel-aspect-ratio", 1, 1);
-  return gst_caps_fixate(output_caps);
+  return shape->own_width ? cuv_fixate_new_picture(output_caps, shape->own_width, shape->own_height)
+                          : gst_caps_fixate(square_if_free(output_caps));
 }

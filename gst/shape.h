@@ -23,5 +23,8 @@ GstCaps *cuv_shape_transform_caps(const CuvShape *shape, GstPadDirection directi
 /* Takes `output_caps`, and returns them fixed, in the input's kind of memory if they allow it. */
 GstCaps *cuv_shape_fixate(const CuvShape *shape, GstCaps *input_caps, GstCaps *output_caps);
 
+/* Takes the caps of a new picture, and returns them fixed near this size and square pixels. */
+GstCaps *cuv_fixate_new_picture(GstCaps *caps, int width, int height);
+
 /* Every caps that our pads can have. */
 GstCaps *cuv_shape_template_caps(gboolean with_stock_memory);

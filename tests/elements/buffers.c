@@ -270,6 +270,10 @@ static void test_late_frames_are_kept(void) {
     gst_harness_push_upstream_event(
         harness, gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 9, 9 * GST_SECOND, GST_SECOND));
     g_assert_cmpuint(gst_harness_buffers_received(harness), ==, frame / 2 + 1);
+    for (GstEvent *event; (event = gst_harness_try_pull_upstream_event(harness));) {
+      g_assert_cmpint(GST_EVENT_TYPE(event), !=, GST_EVENT_QOS);
+      gst_event_unref(event);
+    }
   }
 }
 
@@ -284,6 +288,28 @@ static void test_unknown_caps_fields_pass(void) {
     g_autoptr(GstCaps) caps = rig_output_caps(rig);
     g_assert_true(gst_structure_has_field(gst_caps_get_structure(caps, 0), "bpp"));
   }
+}
+
+static void test_frame_that_stays_mapped(void) {
+  g_autoptr(Rig) maker = rig_new("cudatranspose");
+  g_autoptr(Rig) rig = rig_new("cudahistogram");
+  g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY8, 32, 32);
+  rig_set_caps_of(maker, in);
+  rig_set_caps_of(rig, in);
+  g_autoptr(GstBuffer) buffer = process_buffer(maker, buffer_of_picture(in));
+  GstMapInfo map;
+  g_assert_true(gst_buffer_map(buffer, &map, GST_MAP_WRITE));
+  for (int value = 1; value <= 3; value++) {
+    memset(map.data, value, map.size);
+    g_assert_cmpint(gst_harness_push(rig->harness, gst_buffer_ref(buffer)), ==, GST_FLOW_OK);
+  }
+  for (int value = 1; value <= 3; value++) {
+    g_autoptr(Picture) out = rig_pull(rig);
+    g_autoptr(GstStructure) message = rig_take_result(rig, "cudahistogram");
+    g_assert_cmpint(picture_get(out, 5, 5), ==, value);
+    g_assert_cmpfloat(field_double(message, "mean"), ==, value);
+  }
+  gst_buffer_unmap(buffer, &map);
 }
 
 int main(int argc, char **argv) {
@@ -304,5 +330,6 @@ int main(int argc, char **argv) {
   add_element_test("buffers/host-write-reaches-the-device", test_host_write_reaches_the_device);
   add_element_test("buffers/late-frames-are-kept", test_late_frames_are_kept);
   add_element_test("buffers/unknown-caps-fields-pass", test_unknown_caps_fields_pass);
+  add_element_test("buffers/frame-that-stays-mapped", test_frame_that_stays_mapped);
   return g_test_run();
 }

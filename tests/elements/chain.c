@@ -1,4 +1,5 @@
 /* The four elements together. */
+#include "gst/plugin.h"
 #include "tests/reference/bilateral.h"
 #include "tests/reference/transpose.h"
 #include "tests/support/data.h"
@@ -184,6 +185,48 @@ static void test_starts_again(void) {
   }
 }
 
+static void count_complaint(const char *domain, GLogLevelFlags level, const char *message,
+                            gpointer count) {
+  ++*(int *)count;
+}
+
+static void test_refused_value_leaves_the_default(void) {
+  int complaints = 0, radius;
+  GLogLevelFlags fatal = g_log_set_always_fatal(G_LOG_FATAL_MASK);
+  guint handler = g_log_set_handler("GLib-GObject", G_LOG_LEVEL_MASK, count_complaint, &complaints);
+  g_autoptr(GstElement) element = pipeline_new("cudabilateral radius=33");
+  g_log_remove_handler("GLib-GObject", handler);
+  g_log_set_always_fatal(fatal);
+  g_object_get(element, "radius", &radius, NULL);
+  g_assert_cmpint(complaints, ==, 1);
+  g_assert_cmpint(radius, ==, 2);
+}
+
+static void test_default_names(void) {
+#define NAME(name, prefix) #name,
+  static const char *const names[] = {CUV_ELEMENTS(NAME)};
+  for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+    g_autoptr(GstElement) element = pipeline_new("%s", names[i]);
+    g_assert_true(g_str_has_prefix(GST_OBJECT_NAME(element), names[i]));
+  }
+}
+
+/* Without a ratio, videoscale keeps the shape by making the picture one row high. */
+static void test_new_pictures_have_square_pixels(void) {
+  static const char *const makers[] = {"", "! cudahistogram output=plot"};
+  for (gsize i = 0; i < G_N_ELEMENTS(makers); i++) {
+    g_autoptr(GstElement) pipeline =
+        pipeline_new("visiontestsrc %s ! fakesink name=sink", makers[i]);
+    g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "sink");
+    gst_element_set_state(pipeline, GST_STATE_PAUSED);
+    gst_element_get_state(pipeline, NULL, NULL, GST_CLOCK_TIME_NONE);
+    g_autoptr(GstCaps) caps = gst_pad_get_current_caps(sink->sinkpads->data);
+    g_autofree char *text = gst_caps_to_string(caps);
+    g_assert_nonnull(strstr(text, "pixel-aspect-ratio=(fraction)1/1"));
+    gst_element_set_state(pipeline, GST_STATE_NULL);
+  }
+}
+
 int main(int argc, char **argv) {
   element_suite_init(&argc, &argv);
   add_element_test("chain/real-frames-under-gst-launch", test_real_frames_under_gst_launch);
@@ -191,5 +234,8 @@ int main(int argc, char **argv) {
   add_element_test("chain/bilateral-properties", test_bilateral_properties);
   add_element_test("chain/starts-again", test_starts_again);
   add_gpu_element_test("chain/back-ends-mix", test_back_ends_mix);
+  g_test_add_func("/chain/refused-value-leaves-the-default", test_refused_value_leaves_the_default);
+  g_test_add_func("/chain/default-names", test_default_names);
+  g_test_add_func("/chain/new-pictures-have-square-pixels", test_new_pictures_have_square_pixels);
   return g_test_run();
 }

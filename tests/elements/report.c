@@ -163,11 +163,23 @@ static void test_results_survive_stock_elements(void) {
 }
 
 static void test_silence_does_not_stall_a_tee(void) {
-  g_autoptr(GstElement) pipeline =
-      pipeline_new("visiontestsrc num-buffers=30 ! video/x-raw,width=8,height=8 ! tee name=t ! "
-                   "queue max-size-buffers=1 ! visionreport ! fakesink t. ! queue "
-                   "max-size-buffers=1 ! fakesink");
-  pipeline_run(pipeline);
+  static const char *const sources[] = {"visiontestsrc", "fakesrc"};
+  for (gsize i = 0; i < G_N_ELEMENTS(sources); i++) {
+    g_autoptr(GstElement) pipeline =
+        pipeline_new("%s num-buffers=30 ! video/x-raw,width=8,height=8 ! tee name=t ! queue "
+                     "max-size-buffers=1 ! "
+                     "visionreport ! fakesink t. ! queue max-size-buffers=1 ! fakesink",
+                     sources[i]);
+    pipeline_run(pipeline);
+  }
+}
+
+static void test_infinity_is_left_out(void) {
+  g_autoptr(Rig) rig = rig_new("cudalabel mode=sigma sigma-factor=1e308 ! visionreport");
+  g_autoptr(Picture) in = noisy_picture();
+  rig_push(rig, in);
+  g_autoptr(GPtrArray) lines = pull_lines(rig);
+  g_assert_false(json_object_has_member(lines->pdata[0], "threshold"));
 }
 
 int main(int argc, char **argv) {
@@ -178,5 +190,6 @@ int main(int argc, char **argv) {
   add_element_test("report/interval-thins-each-source", test_interval_thins_each_source);
   add_element_test("report/results-survive-stock-elements", test_results_survive_stock_elements);
   g_test_add_func("/report/silence-does-not-stall-a-tee", test_silence_does_not_stall_a_tee);
+  add_element_test("report/infinity-is-left-out", test_infinity_is_left_out);
   return g_test_run();
 }

@@ -134,6 +134,15 @@ static void test_live(void) {
   g_assert_cmpuint(latency, ==, 20 * GST_MSECOND);
 }
 
+static void test_reverse_seek_changes_nothing(void) {
+  g_auto(Source) source = source_start("! video/x-raw,width=8,height=8,framerate=1/1");
+  picture_free(next_picture(&source));
+  g_assert_false(gst_element_seek(source.pipeline, -1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
+                                  GST_SEEK_TYPE_SET, 0, GST_SEEK_TYPE_SET, 50 * GST_SECOND));
+  g_autoptr(GstSample) next = gst_app_sink_pull_sample(source.sink);
+  g_assert_cmpuint(GST_BUFFER_PTS(gst_sample_get_buffer(next)), ==, GST_SECOND);
+}
+
 int main(int argc, char **argv) {
   element_suite_init(&argc, &argv);
   g_test_add_func("/test-source/defaults", test_defaults);
@@ -143,5 +152,6 @@ int main(int argc, char **argv) {
   g_test_add_func("/test-source/seek-repeats-the-frame", test_seek_repeats_the_frame);
   g_test_add_func("/test-source/still-ends", test_still_ends);
   g_test_add_func("/test-source/live", test_live);
+  g_test_add_func("/test-source/reverse-seek-changes-nothing", test_reverse_seek_changes_nothing);
   return g_test_run();
 }

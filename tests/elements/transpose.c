@@ -103,11 +103,14 @@ static void test_follows_the_tag(void) {
   gst_harness_push_event(rig->harness, gst_event_new_stream_start("another"));
   assert_like_videoflip(rig, in, "identity");
 
-  g_autoptr(Rig) fixed = rig_new("cudatranspose video-direction=horiz");
+  g_autoptr(Rig) fixed = rig_new("cudatranspose name=it video-direction=horiz");
   rig_set_caps_of(fixed, in);
   push_tag(fixed, GST_TAG_SCOPE_STREAM, "rotate-90");
   assert_like_videoflip(fixed, in, "horiz");
   assert_tag_forwarded(fixed, "rotate-90");
+  rig_set(fixed, "it", "video-direction", "auto");
+  assert_like_videoflip(fixed, in, "90r");
+  assert_tag_forwarded(fixed, "rotate-0");
 }
 
 static void assert_caps_within(GstCaps *caps, const char *text) {
@@ -262,6 +265,20 @@ static void test_has_the_interface(void) {
   g_assert_cmpint(G_PARAM_SPEC_ENUM(spec)->default_value, ==, GST_VIDEO_ORIENTATION_UL_LR);
 }
 
+/* The source renegotiates before our next frame, and must be answered for the new direction. */
+static void test_changes_together_with_caps(void) {
+  g_autoptr(Rig) rig = rig_new("cudatranspose name=it video-direction=identity ! capsfilter "
+                               "name=size caps=video/x-raw,width=24,height=16");
+  g_autoptr(Picture) in = noisy_picture(24, 16);
+  picture_free(rig_process(rig, in));
+  rig_set(rig, "it", "video-direction", "90r");
+  rig_set(rig, "size", "caps", "video/x-raw,width=16,height=24");
+  g_autoptr(GstCaps) wanted = gst_pad_peer_query_caps(rig->harness->srcpad, NULL);
+  assert_caps_within(wanted, "video/x-raw(ANY),width=24,height=16");
+  g_autoptr(Picture) out = rig_process(rig, in);
+  g_assert_cmpint(out->image.width, ==, 16);
+}
+
 int main(int argc, char **argv) {
   element_suite_init(&argc, &argv);
   add_element_test("transpose/agrees-with-videoflip", test_agrees_with_videoflip);
@@ -276,5 +293,6 @@ int main(int argc, char **argv) {
   add_element_test("transpose/other-metas-are-forwarded", test_other_metas_are_forwarded);
   add_element_test("transpose/tall-frame-there-and-back", test_tall_frame_there_and_back);
   g_test_add_func("/transpose/has-the-interface", test_has_the_interface);
+  add_element_test("transpose/changes-together-with-caps", test_changes_together_with_caps);
   return g_test_run();
 }

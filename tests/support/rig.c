@@ -21,6 +21,7 @@ static void run_element_test(gconstpointer data) {
   backend = test->backend;
   if (g_str_equal(backend, "cpu") || gpu_or_skip())
     test->run();
+  backend = "cpu";
 }
 
 static void add_on(const char *name, const char *path, void (*run)(void)) {
