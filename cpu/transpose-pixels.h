@@ -141,7 +141,7 @@ CUV_SPECIALISED void swap_pixels(CuvPlane in, CuvPlane out, int64_t size) {
       }
     }
   } else if (size != 3 && out.height < block_height &&
-             out.width >= 2 * CUV_LANE_BYTES + block_width) {
+             out.width - block_width >= 2L * CUV_LANE_BYTES) {
     swap_short_rows(in, out, size);
   } else {
     swap_singly(in, out, size);
