@@ -7,13 +7,11 @@
 enum {
   TASK_BYTES = 64 << 10,
   LANE_BYTES = 256 << 10,
-  /* Smaller uploads waste the bus. */
-  LEAST_SLICE_TASKS = 32,
+  /* Each upload holds up the thread that starts it, which only large slices repay. */
+  LEAST_SLICE_TASKS = (6 << 20) / TASK_BYTES,
   MOST_SLICES = 4,
   /* More than this saturates memory, and takes cores from the other elements. */
   MOST_LANES = 10,
-  /* A smaller frame is still in the cache when the GPU fetches it. */
-  BYPASS_CACHE_BYTES = 2 << 20,
 };
 
 typedef struct {
@@ -49,7 +47,7 @@ gboolean cuv_stage(CuvFrame *frame, const CuvImage *from, GError **error) {
   Staging staging = {frame, from, cuv_frame_begin_fill(frame, error)};
   if (!staging.host)
     return FALSE;
-  staging.bypass_cache = size >= BYPASS_CACHE_BYTES && !frame->family->device->class->is_host;
+  staging.bypass_cache = !frame->family->device->class->is_host;
   staging.n_tasks = cuv_divide_up(size, TASK_BYTES);
   staging.slice_tasks = MAX(cuv_divide_up(staging.n_tasks, MOST_SLICES), LEAST_SLICE_TASKS);
   int n_lanes = cuv_lanes_for(size, LANE_BYTES);

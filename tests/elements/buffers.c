@@ -36,7 +36,7 @@ static void test_frames_of_many_slices(void) {
   static const CuvFormat formats[] = {CUV_FORMAT_GRAY16_LE, CUV_FORMAT_I420, CUV_FORMAT_RGB};
   for (int i = 0; i < 6; i++) {
     g_autoptr(Picture) in =
-        picture_new_padded(formats[i % 3], 2600 + i / 3, 1801, i / 3 * 7, i / 3);
+        picture_new_padded(formats[i % 3], 3400 + i / 3, 2001, i / 3 * 7, i / 3);
     picture_fill_random_bytes(in);
     g_autoptr(Picture) out = rig_process(rig, in);
     picture_assert_equal(out, in);

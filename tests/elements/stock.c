@@ -132,7 +132,9 @@ static void check_decoder(const char *coding) {
   g_autoptr(Picture) in = picture_new(CUV_FORMAT_I420, 320, 240);
   int frames = rounds(30);
   for (int frame = 0; frame < frames; frame++) {
-    picture_fill_random_bytes(in);
+    /* Noise over the whole range is more than an encoder's buffer holds. */
+    picture_fill_random(in, 100, 104);
+    picture_fill_rect(in, (CuvRect){5 * frame, 3 * frame, 40, 20}, 220);
     g_assert_cmpint(rig_push(decoder, in), ==, GST_FLOW_OK);
     g_assert_cmpint(rig_push(chain, in), ==, GST_FLOW_OK);
   }
