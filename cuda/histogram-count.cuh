@@ -174,10 +174,13 @@ CUV_DEVICE void add_to_state(const Pass &pass, Extremes band, CuvHistogramState 
     for (int group = first + warp_index(); group <= last; group += WARPS) {
       uint32_t value = group * CUV_GROUP_VALUES + 4 * lane_index();
       uint4 quad = *reinterpret_cast<const uint4 *>(&pass.counters[value - pass.base]);
-      unsigned long long total = add_group(quad, state->groups[group]);
+      unsigned long long total = 0;
+      if (__any_sync(ALL_LANES, (quad.x | quad.y | quad.z | quad.w) != 0)) {
+        total = add_group(quad, state->groups[group]);
+        add_to_sums(quad, value, sums);
+      }
       if (lane_index() == 0)
         totals[group - first] = total;
-      add_to_sums(quad, value, sums);
     }
     sums = warp_sums(sums);
     if (lane_index() == 0)

@@ -11,7 +11,7 @@ constexpr int FRAME_WARP = WARPS * 3 / 4;
 constexpr int LEAST_WARP = FRAME_WARP + 1;
 constexpr int GREATEST_WARP = FRAME_WARP + 2;
 
-struct OccupiedGroup {
+struct __align__(8) OccupiedGroup {
   uint16_t group;
   bool has_large_counts;
   uint32_t below;
@@ -29,16 +29,28 @@ static_assert(sizeof(Workspace) + 4096 <= CUV_HISTOGRAM_STATIC_BYTES);
 
 /* Each thread takes one group's total. Gives the number of groups that occur. */
 CUV_DEVICE uint32_t list_groups(CuvHistogramState *state, Workspace &space) {
+  __shared__ uint2 of_warp[WARPS]; /* Samples, and groups that occur. */
   uint32_t group = threadIdx.x;
   unsigned long long total = group < CUV_VALUE_GROUPS ? __ldcg(&state->group_totals[group]) : 0;
-  unsigned long long all, before = block_sum_before(join_words(total, total != 0), &all);
+  uint32_t samples = total, through = warp_running_sum(samples);
+  uint32_t occurring = __ballot_sync(ALL_LANES, samples != 0);
+  if (lane_index() == WARP_SIZE - 1)
+    of_warp[warp_index()] = make_uint2(through, __popc(occurring));
+  uint32_t groups = __syncthreads_count(samples != 0);
+
+  uint32_t at = groups;
+  if (group < CUV_VALUE_GROUPS) {
+    uint2 earlier = lane_index() < warp_index() ? of_warp[lane_index()] : make_uint2(0, 0);
+    through += warp_sum(earlier.x);
+    at = warp_sum(earlier.y) + __popc(occurring & ((1U << lane_index()) - 1));
+  }
   if (group <= CUV_VALUE_GROUPS)
-    space.places[group] = cuv_group_place(before >> 32, total != 0);
-  if (total != 0) {
-    space.occupied[before >> 32] = {(uint16_t)group, total >> 32 != 0, (uint32_t)before};
+    space.places[group] = cuv_group_place(at, samples != 0);
+  if (samples != 0) {
+    space.occupied[at] = {(uint16_t)group, total >> 32 != 0, through - samples};
     state->group_totals[group] = 0;
   }
-  return all >> 32;
+  return groups;
 }
 
 struct PackedQuad {
@@ -66,15 +78,24 @@ CUV_DEVICE uint4 unpack_quad(PackedQuad quad) {
   return make_uint4(counts[0], counts[1], counts[2], counts[3]);
 }
 
-/* A thread meets its values in rising order, so the first of equals stays. */
-CUV_DEVICE void note_commonest(const CuvHistogramJob &job, uint4 quad, uint32_t value,
-                               CuvKey &commonest) {
+/* Zeroes the counts of values outside the range. Few groups have any. */
+CUV_DEVICE uint4 keep_in_range(const CuvHistogramJob &job, uint4 quad, uint32_t value) {
   uint32_t range = (job.range_end ? job.range_end : CUV_SAMPLE_VALUES) - job.range_start;
-  const uint32_t counts[] = {quad.x, quad.y, quad.z, quad.w};
-#pragma unroll
-  for (int i = 0; i < 4; i++, value++)
-    if (counts[i] > cuv_key_score(commonest) && value - job.range_start < range)
-      commonest = cuv_key(counts[i], value);
+  uint32_t offset = value - job.range_start;
+  if (__all_sync(ALL_LANES, offset < range && offset + 3 < range))
+    return quad;
+  return make_uint4(offset < range ? quad.x : 0, offset + 1 < range ? quad.y : 0,
+                    offset + 2 < range ? quad.z : 0, offset + 3 < range ? quad.w : 0);
+}
+
+/* A thread meets its values in rising order, so the first of equals stays. */
+CUV_DEVICE void note_commonest(uint4 quad, uint32_t value, CuvKey &commonest) {
+  uint32_t most = max(max(quad.x, quad.y), max(quad.z, quad.w));
+  if (most > cuv_key_score(commonest))
+    commonest = cuv_key(most, value + (quad.x == most   ? 0
+                                       : quad.y == most ? 1
+                                       : quad.z == most ? 2
+                                                        : 3));
 }
 
 CUV_DEVICE uint4 running_counts(uint4 quad, uint32_t below_group) {
@@ -95,7 +116,8 @@ CUV_DEVICE CuvKey accumulate(const CuvHistogramParameters &p, const Workspace &s
     if (at + WARPS < groups)
       next = take_quad(p.state, space.occupied[at + WARPS]);
     OccupiedGroup own = space.occupied[at];
-    note_commonest(p.job, quad, own.group * CUV_GROUP_VALUES + 4 * lane_index(), commonest);
+    uint32_t value = own.group * CUV_GROUP_VALUES + 4 * lane_index();
+    note_commonest(keep_in_range(p.job, quad, value), value, commonest);
     reinterpret_cast<uint4 *>(below)[at * CUV_GROUP_QUADS + lane_index()] =
         running_counts(quad, own.below);
   }

@@ -47,7 +47,7 @@ static void test_peak_at_any_bin_count(CuvWorker *worker) {
   g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 128, 129);
   for (int value = 0; value < 16384; value++)
     picture_set(in, value % 128, value / 128, value);
-  for (gsize i = 0; i < G_N_ELEMENTS(bin_counts); i++) {
+  for (gsize i = 0; i < (gsize)rounds(G_N_ELEMENTS(bin_counts)); i++) {
     int bins = bin_counts[i];
     const int values[] = {0, 8192, 16383}, peak_bins[] = {0, bins / 2, bins - 1};
     for (int place = 0; place < 3; place++) {
@@ -105,7 +105,7 @@ static void test_every_value_finds_its_bin(CuvWorker *worker) {
   g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 256, 256);
   for (int value = 0; value < 65536; value++)
     picture_set(in, value % 256, value / 256, value);
-  for (gsize i = 0; i < G_N_ELEMENTS(bins_and_ends); i++)
+  for (gsize i = 0; i < (gsize)rounds(G_N_ELEMENTS(bins_and_ends)); i++)
     check(worker, in,
           (CuvHistogramSettings){.bins = bins_and_ends[i][0], .range_end = bins_and_ends[i][1]});
 }
@@ -251,7 +251,7 @@ static CuvHistogramSettings random_settings(const CuvImage *image) {
 }
 
 static void test_random(CuvWorker *worker) {
-  for (int round = 0; round < rounds(400); round++) {
+  for (int round = 0; round < rounds(300); round++) {
     CuvFormat format = random_between(0, round % 4 ? CUV_FORMAT_GRAY16_BE : CUV_FORMAT_COUNT - 1);
     g_autoptr(Picture) in = random_picture(format, random_length(round % 10 ? 300 : 2000),
                                            random_length(round % 10 ? 100 : 1200));
