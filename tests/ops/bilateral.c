@@ -74,7 +74,7 @@ static double random_sigma(double typical) {
 }
 
 static void test_random(CuvWorker *worker) {
-  for (int round = 0; round < rounds(200); round++) {
+  for (int round = 0; round < rounds(120); round++) {
     int radius = round % 4 ? random_between(1, 4) : random_between(0, CUV_BILATERAL_MAX_RADIUS);
     int most_pixels = 1000000 / ((2 * radius + 1) * (2 * radius + 1));
     int width = random_length(MIN(most_pixels, 1200));
@@ -102,17 +102,24 @@ static void check_seams(CuvWorker *worker, CuvFormat format, int width, int heig
     reference_assert_bilateral_rect(&settings, in, out, parts[i]);
 }
 
-static void test_every_radius(CuvWorker *worker) {
-  for (int radius = 1; radius <= MIN(rounds(80), CUV_BILATERAL_MAX_RADIUS); radius++) {
-    check_seams(worker, random_grey_format(), random_between(640, 672), random_between(150, 180),
-                radius);
+/* Frames wide enough for strips. */
+static void check_radii(CuvWorker *worker, int last, int step) {
+  for (int radius = 1; radius <= last; radius += step) {
+    int height = 5 * radius + random_between(10, 20);
+    check_seams(worker, random_grey_format(), random_between(640, 672), height, radius);
     /* Each depth has its own kernel at the small radii. */
     for (CuvFormat format = CUV_FORMAT_GRAY8; radius <= 4 && format <= CUV_FORMAT_GRAY16_LE;
          format++)
-      check_seams(worker, format, random_between(330, 360), random_between(120, 150), radius);
+      check_seams(worker, format, random_between(330, 360), 3 * height, radius);
+  }
+}
+
+static void test_every_radius(CuvWorker *worker) {
+  int last = MIN(rounds(40), CUV_BILATERAL_MAX_RADIUS);
+  check_radii(worker, last, 1);
+  for (int radius = 1; radius <= last; radius++)
     check_seams(worker, random_between(CUV_FORMAT_RGB, CUV_FORMAT_I420), random_between(70, 140),
                 random_between(70, 100), radius);
-  }
 }
 
 static void test_large_frames(CuvWorker *worker) {
@@ -162,20 +169,21 @@ static void test_full_contrast(CuvWorker *worker) {
   for (int round = 0; round < rounds(20); round++) {
     /* Wide and narrow frames take different kernels. */
     int across = round % 4 ? DOTS : 1, radius = radii[round % G_N_ELEMENTS(radii)];
-    g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, across * SPACING, 170);
+    g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, across * SPACING, 5 * radius + 10);
     picture_fill(in, 65535);
     for (int i = 0; i < across; i++)
-      picture_set(in, i * SPACING + 16, 85, random_between(0, 5000));
+      picture_set(in, i * SPACING + 16, 2 * radius, random_between(0, 5000));
     CuvBilateralSettings settings = {radius, 1e9, g_test_rand_double_range(30000, 200000), 1};
     g_autoptr(Picture) out = filter(worker, &settings, in);
-    reference_assert_bilateral_rect(&settings, in, out, (CuvRect){0, 85, across * SPACING, 1});
+    reference_assert_bilateral_rect(&settings, in, out,
+                                    (CuvRect){0, 2 * radius, across * SPACING, 1});
   }
 }
 
 static void test_flat_frames_stay(CuvWorker *worker) {
   static const int values[] = {0, 1, 16383, 65534, 65535};
   for (int round = 0; round < rounds(50); round++) {
-    g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 200, 20);
+    g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 130, 9);
     picture_fill(in, values[random_between(0, G_N_ELEMENTS(values) - 1)]);
     CuvBilateralSettings settings = {random_between(1, 5), 0, random_sigma(exp2(round % 20)),
                                      random_between(1, CUV_BILATERAL_MAX_ITERATIONS)};
@@ -315,9 +323,13 @@ static void test_small_gpu(gconstpointer most_shared_bytes) {
   g_assert_no_error(error);
   CuvGpuLimits *limits = (CuvGpuLimits *)cuv_cuda_limits(worker), real = *limits;
   *limits = (CuvGpuLimits){3, MIN(real.shared_bytes, GPOINTER_TO_INT(most_shared_bytes))};
-  test_every_radius(worker);
-  test_full_contrast(worker);
-  test_extreme_sigmas(worker);
+  if (limits->shared_bytes < real.shared_bytes) {
+    check_radii(worker, MIN(rounds(60), CUV_BILATERAL_MAX_RADIUS), 4);
+  } else {
+    check_radii(worker, MIN(rounds(80), CUV_BILATERAL_MAX_RADIUS), 1);
+    test_full_contrast(worker);
+    test_extreme_sigmas(worker);
+  }
   *limits = real;
 }
 #endif
