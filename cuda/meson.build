@@ -70,8 +70,12 @@ foreach code : run_command(nvcc, '--list-gpu-code', check: true).stdout().split(
 endforeach
 summary('GPU code', cuda_archs + ['sm_75 PTX'], list_sep: ', ')
 
-nvcc_flags = ['-std=c++17', '-O3', '-lineinfo', '-Xfatbin=-compress-all',
+nvcc_flags = ['-std=c++17', '-O3', '-Xfatbin=-compress-all',
               '-I', meson.project_source_root()]
+# For compute-sanitizer and ncu. It crashes the assembler of CUDA 12.0.
+if nvcc.version().version_compare('>= 13')
+  nvcc_flags += '-lineinfo'
+endif
 if get_option('werror')
   nvcc_flags += ['--Werror', 'all-warnings']
 endif
