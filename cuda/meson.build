@@ -73,7 +73,7 @@ summary('GPU code', cuda_archs + ['sm_75 PTX'], list_sep: ', ')
 nvcc_flags = ['-std=c++17', '-O3', '-Xfatbin=-compress-all',
               '-I', meson.project_source_root()]
 # For compute-sanitizer and ncu. It crashes the assembler of CUDA 12.0.
-if nvcc.version().version_compare('>= 13')
+if not nvcc_plan.contains('__CUDACC_VER_MAJOR__=12')
   nvcc_flags += '-lineinfo'
 endif
 if get_option('werror')
