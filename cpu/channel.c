@@ -1,6 +1,6 @@
 #include "ops/channel.h"
-#include "cpu/cache.h"
 #include "cpu/shuffle.h"
+#include "ops/cache.h"
 #include "ops/threads.h"
 
 enum {

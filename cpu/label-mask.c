@@ -2,10 +2,10 @@
  * samples. */
 #include "cpu/label-samples.h"
 #include "cpu/label.h"
+#include "ops/cache.h"
 
 enum {
   PREFETCH_BYTES = 2048,
-  CACHE_LINE = 64,
 };
 
 typedef struct {
@@ -20,7 +20,7 @@ static int64_t words_for(int64_t width) {
 
 CUV_SPECIALISED uint64_t foreground_bits(const Reader *reader, CuvForeground foreground, int64_t x,
                                          int64_t y) {
-  for (int byte = 0; byte < WORD_BITS * reader->plane.pixel_bytes; byte += CACHE_LINE)
+  for (int byte = 0; byte < WORD_BITS * reader->plane.pixel_bytes; byte += CUV_CACHE_LINE)
     __builtin_prefetch((const void *)(reader_address(reader, x, y) + PREFETCH_BYTES + byte));
   uint64_t bits = 0;
   for (int i = 0; i < WORD_BITS; i += 2 * LANES) {

@@ -3,8 +3,8 @@
  * prefetcher follows a walk down columns, and reads and writes overlap only if they alternate
  * finely. Bound by memory. */
 #include "ops/transpose.h"
-#include "cpu/cache.h"
 #include "cpu/transpose-pixels.h"
+#include "ops/cache.h"
 #include "ops/threads.h"
 
 enum {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ops/operations.h"
+#include "ops/portable.h"
 
 #include <glib.h>
 
@@ -15,9 +16,6 @@
 #else
 #define CUV_VECTOR_BYTES 16
 #endif
-
-/* For a loop that is written once and specialised by constant arguments, such as the pixel size. */
-#define CUV_SPECIALISED static inline __attribute__((always_inline))
 
 #define CUV_DECLARE_STEPS(stem, Name) extern const struct Cuv##Name##Steps CUV_CPU_SYMBOL(stem);
 CUV_OPERATIONS(CUV_DECLARE_STEPS)

@@ -1,10 +1,6 @@
 #include "ops/layout.h"
 
-#include <string.h>
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
+#include "ops/cache.h"
 
 CuvImage cuv_layout_place(const CuvLayout *layout, void *block) {
   CuvImage image = layout->image;
@@ -45,43 +41,23 @@ gboolean cuv_layout_is_aligned(const CuvLayout *layout, guintptr address) {
   return TRUE;
 }
 
-#ifdef __SSE2__
-/* Streaming stores spare the read of each line that an ordinary store begins with. The hardware
- * prefetcher stops at every page, so several pages are read at once. */
+/* The hardware prefetcher stops at every page, so several pages are read at once. */
 static void copy_past_cache(guint8 *to, const guint8 *from, gsize size) {
   enum {
-    LINE = 64,
     PAGE = 4096,
     GROUP = 4 * PAGE
   };
-  gsize done = -(guintptr)to % LINE;
+  gsize done = -(guintptr)to % CUV_CACHE_LINE;
   done = MIN(done, size);
   memcpy(to, from, done);
-  while (size - done >= LINE) {
-    gsize span = size - done >= GROUP ? GROUP : LINE;
-    for (gsize line = 0; line < MIN(span, PAGE); line += LINE)
-      for (gsize at = done + line; at < done + span; at += PAGE) {
+  for (; size - done >= GROUP; done += GROUP)
+    for (gsize line = 0; line < PAGE; line += CUV_CACHE_LINE)
+      for (gsize at = done + line; at < done + GROUP; at += PAGE) {
         __builtin_prefetch(from + at + GROUP, 0, 2);
-        for (gsize part = 0; part < LINE; part += sizeof(__m128i))
-          _mm_stream_si128((__m128i *)(to + at + part),
-                           _mm_loadu_si128((const __m128i *)(from + at + part)));
+        cuv_stream_line(to + at, from + at);
       }
-    done += span;
-  }
-  memcpy(to + done, from + done, size - done);
+  cuv_stream(to + done, from + done, size - done);
 }
-
-static void finish_copies_past_cache(void) {
-  _mm_sfence();
-}
-#else
-/* Arm cores notice a run of full-line stores by themselves. */
-static void copy_past_cache(guint8 *to, const guint8 *from, gsize size) {
-  memcpy(to, from, size);
-}
-
-static void finish_copies_past_cache(void) {}
-#endif
 
 /* Fills from `at` to the end of its row, which is longer where neither side has padding. */
 static gsize fill_row(const CuvLayout *layout, int plane, guint8 *block, gsize at, gsize end,
@@ -114,5 +90,5 @@ void cuv_layout_fill(const CuvLayout *layout, guint8 *block, gsize begin, gsize 
       at += fill_row(layout, i, block, at, plane_end, &from->planes[i], bypass_cache);
   }
   memset(block + at, 0, end - at);
-  finish_copies_past_cache();
+  cuv_finish_streaming();
 }

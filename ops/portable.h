@@ -10,6 +10,10 @@
 #define CUV_INLINE static inline
 #endif
 
+/* For a host loop that is written once and specialised by constant arguments, such as the pixel
+ * size. */
+#define CUV_SPECIALISED static inline __attribute__((always_inline))
+
 CUV_INLINE int64_t cuv_divide_up(int64_t value, int64_t divisor) {
   return (value + divisor - 1) / divisor;
 }

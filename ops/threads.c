@@ -3,7 +3,8 @@
  * moment after its job before it goes back to GLib's pool. */
 #include "ops/threads.h"
 
-#include <glib.h>
+#include "ops/cache.h"
+
 #include <sched.h>
 #include <stdatomic.h>
 
@@ -14,16 +15,15 @@ enum {
   MOST_LINGER = 250,
   /* Each wake is a system call, so the woken share the work of waking the rest. */
   WAKE_FAN_OUT = 3,
-  CACHE_LINE = 64,
 };
 
 typedef struct {
-  _Alignas(CACHE_LINE) atomic_int seats;
+  _Alignas(CUV_CACHE_LINE) atomic_int seats;
   atomic_bool claimed;
   CuvTaskFunc func;
   void *data;
   int n_tasks;
-  _Alignas(CACHE_LINE) atomic_int next_task;
+  _Alignas(CUV_CACHE_LINE) atomic_int next_task;
   atomic_int helpers_done;
 } Job;
 

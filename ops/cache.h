@@ -1,9 +1,9 @@
 /* For loops that memory bounds: fetching ahead, and writing without fetching. */
 #pragma once
 
-#include "cpu/vector.h"
+#include "ops/portable.h"
 
-#include <stdint.h>
+#include <glib.h>
 #include <string.h>
 
 #ifdef __x86_64__
