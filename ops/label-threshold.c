@@ -4,7 +4,9 @@
 
 #include <math.h>
 
-#define SLACK 1e-6
+#define LIMIT_SLACK 1e-6
+/* A cut is only rounded, and a true mean can lie as near to a sample as one part in 2^31. */
+#define CUT_SLACK 1e-10
 #define SIGMAS_PER_MEDIAN_DEVIATION 1.4826
 
 typedef struct {
@@ -137,19 +139,19 @@ static Cuts choose_cuts(const CuvLabelSettings *settings, const CuvSampleCounts 
 }
 
 static int32_t first_sample_from(double limit, int32_t top) {
-  return (int32_t)CLAMP(ceil(limit - SLACK), 0, top + 1);
+  return (int32_t)CLAMP(ceil(limit), 0, top + 1);
 }
 
 static int32_t last_sample_to(double limit, int32_t top) {
-  return (int32_t)CLAMP(floor(limit + SLACK), -1, top);
+  return (int32_t)CLAMP(floor(limit), -1, top);
 }
 
 /* The samples within the limits, less those between the cuts. */
 static CuvForeground make_foreground(const CuvLabelSettings *settings, Cuts cuts, int32_t top) {
-  int32_t low = first_sample_from(lower_limit(settings), top);
-  int32_t high = last_sample_to(settings->threshold_max, top);
-  int32_t gap_start = last_sample_to(cuts.dark, top) + 1;
-  int32_t gap_end = first_sample_from(cuts.bright, top);
+  int32_t low = first_sample_from(lower_limit(settings) - LIMIT_SLACK, top);
+  int32_t high = last_sample_to(settings->threshold_max + LIMIT_SLACK, top);
+  int32_t gap_start = last_sample_to(cuts.dark + CUT_SLACK, top) + 1;
+  int32_t gap_end = first_sample_from(cuts.bright - CUT_SLACK, top);
   if (gap_start > low && gap_start < gap_end && gap_end <= high)
     return (CuvForeground){low, high, gap_start, gap_end - gap_start};
   if (gap_start <= low)

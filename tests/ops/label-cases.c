@@ -123,8 +123,23 @@ static void test_only_the_frames_edge_does_not_erode(CuvWorker *worker) {
   CuvLabelSettings settings = CUV_LABEL_DEFAULTS;
   settings.open_radius = 1;
   assert_sketch_counts(worker, &settings, corner, 1, 13);
+  assert_sketch_counts(worker, &settings, "11111 ..... .....", 0, 0);
   settings.selection.roi = (CuvRect){0, 1};
   assert_sketch_counts(worker, &settings, corner, 0, 0);
+}
+
+static void test_cut_just_past_a_sample(CuvWorker *worker) {
+  if (skip_if_brief())
+    return;
+  g_autoptr(Picture) picture = flat_picture(1280, 1024, 100);
+  CuvLabelSettings settings = CUV_LABEL_DEFAULTS;
+  settings.mode = CUV_LABEL_MODE_SIGMA;
+  settings.sigma_factor = 0;
+  picture_set(picture, 5, 5, 101);
+  assert_counts(worker, &settings, picture, 1, 1);
+  settings.polarity = CUV_POLARITY_DARK;
+  picture_set(picture, 5, 5, 99);
+  assert_counts(worker, &settings, picture, 1, 1);
 }
 
 static void test_padding_is_not_measured(CuvWorker *worker) {
@@ -365,6 +380,7 @@ void add_case_tests(void) {
                   test_flat_frame_has_no_automatic_cut);
   add_worker_test("label/cases/otsu-takes-the-lowest-tie", test_otsu_takes_the_lowest_tie);
   add_worker_test("label/cases/equal-samples-join", test_equal_samples_join);
+  add_worker_test("label/cases/cut-just-past-a-sample", test_cut_just_past_a_sample);
   add_worker_test("label/cases/axes", test_axes);
   add_worker_test("label/cases/contours", test_contours);
   add_worker_test("label/cases/more-than-65535-regions", test_more_than_65535_regions);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define SLACK 1e-6
+#define ROUNDING 1e-10
 
 enum {
   N_VALUES = 65536
@@ -168,7 +169,7 @@ Grid reference_foreground(const CuvLabelSettings *settings, const CuvImage *fram
   Grid mask = grid_new(samples.width, samples.height);
   for (gint64 i = 0; i < (gint64)samples.width * samples.height; i++) {
     int value = samples.cells[i];
-    mask.cells[i] = (value >= cuts.bright - SLACK || value <= cuts.dark + SLACK) &&
+    mask.cells[i] = (value >= cuts.bright - ROUNDING || value <= cuts.dark + ROUNDING) &&
                     value >= settings->threshold - SLACK &&
                     value <= settings->threshold_max + SLACK;
   }
