@@ -187,7 +187,8 @@ gboolean cuv_label_choose_foreground(CuvWorker *worker, const CuvLabelSettings *
     if (counts.min < counts.max)
       cuts = apply_polarity(settings, choose_cuts(settings, &counts), result);
   } else {
-    cuts.bright = result->threshold = lower_limit(settings);
+    cuts.bright = -INFINITY;
+    result->threshold = lower_limit(settings);
   }
   *foreground = make_foreground(settings, cuts, (1 << 8 * samples->pixel_bytes) - 1);
   return TRUE;

@@ -102,7 +102,7 @@ static Cuts choose_cuts(const CuvLabelSettings *settings, Grid samples, CuvLabel
   result->threshold_dark = NAN;
   if (settings->mode == CUV_LABEL_MODE_THRESHOLD || settings->mode == CUV_LABEL_MODE_EQUAL) {
     result->threshold = settings->threshold == -G_MAXDOUBLE ? 1 : settings->threshold;
-    return (Cuts){result->threshold, NAN};
+    return (Cuts){result->threshold - SLACK, NAN};
   }
   Census *census = take_census(samples);
   Cuts cuts = automatic_cuts(settings, census);
