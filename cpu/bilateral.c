@@ -3,6 +3,7 @@
  * added to the sums of both. The oldest row is then complete. Bound by the vector units. */
 #include "cpu/bilateral.h"
 #include "ops/threads.h"
+#include "ops/transpose.h"
 
 #include <string.h>
 
@@ -22,6 +23,8 @@ enum {
   SWEEP_ROWS = 4,
   LANE_PAIRS = 1 << 18,
   TASKS_PER_LANE = 4,
+  /* Below this width, starting on a row costs more than turning the frame there and back. */
+  NARROW_WIDTH = 64,
 };
 
 /* Weights stop falling here, as denormal numbers are slow. */
@@ -282,7 +285,7 @@ static void filter_task(void *data, int task, int lane) {
     filter_tile(&tile, 3, 3, 4);
 }
 
-static gboolean filter(CuvWorker *worker, const CuvBilateralPass *pass, GError **error) {
+static gboolean filter_rows(CuvWorker *worker, const CuvBilateralPass *pass, GError **error) {
   const CuvPlane *in = &pass->in[0];
   int64_t pairs = cuv_plane_pixels(in) * 2 * pass->radius * (pass->radius + 1);
   int lanes = cuv_lanes_for(pairs * pass->channels, LANE_PAIRS);
@@ -298,6 +301,34 @@ static gboolean filter(CuvWorker *worker, const CuvBilateralPass *pass, GError *
   cuv_parallel_for(job.across * cuv_divide_up(in->height, job.tile_height), lanes, filter_task,
                    &job);
   return TRUE;
+}
+
+/* The window is square and its weights symmetric, so columns will do for rows. */
+static gboolean filter_columns(CuvWorker *worker, const CuvBilateralPass *pass, GError **error) {
+  static const char *const names[][2] = {{"bilateral.turned-in-0", "bilateral.turned-out-0"},
+                                         {"bilateral.turned-in-1", "bilateral.turned-out-1"}};
+  CuvBilateralPass turned = *pass;
+  CuvMove there[2], back[2];
+  int n_planes = cuv_bilateral_is_planar(pass) ? 2 : 1;
+  for (int i = 0; i < n_planes; i++) {
+    turned.in[i].width = turned.out[i].width = pass->in[i].height;
+    turned.in[i].height = turned.out[i].height = pass->in[i].width;
+    if (!cuv_worker_scratch_plane(worker, names[i][0], &turned.in[i], error) ||
+        !cuv_worker_scratch_plane(worker, names[i][1], &turned.out[i], error))
+      return FALSE;
+    there[i] = (CuvMove){pass->in[i], turned.in[i], CUV_MOVE_SWAP};
+    back[i] = (CuvMove){turned.out[i], pass->out[i], CUV_MOVE_SWAP};
+  }
+  const struct CuvTransposeSteps *transpose = &CUV_CPU_SYMBOL(transpose);
+  return transpose->move(worker, there, n_planes, error) &&
+         filter_rows(worker, &turned, error) &&
+         transpose->move(worker, back, n_planes, error);
+}
+
+static gboolean filter(CuvWorker *worker, const CuvBilateralPass *pass, GError **error) {
+  const CuvPlane *in = &pass->in[0];
+  bool is_narrow = in->width < NARROW_WIDTH && in->height > 2 * in->width;
+  return is_narrow ? filter_columns(worker, pass, error) : filter_rows(worker, pass, error);
 }
 
 const struct CuvBilateralSteps CUV_CPU_SYMBOL(bilateral) = {CUV_CPU_SYMBOL(estimate_noise), filter};
