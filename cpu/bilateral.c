@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#ifdef __AVX512DQ__
+#ifdef __SSE2__
 #include <immintrin.h>
 #endif
 
@@ -78,18 +78,30 @@ CUV_SPECIALISED Floats exp2_fraction(Floats x) {
   return (((0.00958292F * x + 0.0559066F) * x + 0.24024098F) * x + 0.69312417F) * x + 1;
 }
 
+/* From the loop, GCC makes a comparison and a blend. */
+CUV_SPECIALISED Floats at_least(Floats x, float least) {
+#if defined(__AVX512F__)
+  return _mm512_max_ps(x, _mm512_set1_ps(least));
+#elif defined(__AVX2__)
+  return _mm256_max_ps(x, _mm256_set1_ps(least));
+#elif defined(__SSE2__)
+  return _mm_max_ps(x, _mm_set1_ps(least));
+#else
+  for (int i = 0; i < FLOATS; i++)
+    x[i] = x[i] > least ? x[i] : least;
+  return x;
+#endif
+}
+
 CUV_SPECIALISED Floats exp2_negative(Floats x) {
+  x = at_least(x, LEAST_EXPONENT);
 #ifdef __AVX512DQ__
-  x = _mm512_max_ps(x, _mm512_set1_ps(LEAST_EXPONENT));
   Floats fraction = _mm512_reduce_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
   return _mm512_scalef_ps(exp2_fraction(fraction), x - fraction);
 #else
   const float rounder = 1.5F * CUV_FLOAT_ROUNDER;
-  Floats bounded;
-  for (int i = 0; i < FLOATS; i++)
-    bounded[i] = x[i] > LEAST_EXPONENT ? x[i] : LEAST_EXPONENT;
-  Floats whole = bounded + rounder;
-  return (Floats)((Integers)exp2_fraction(bounded - (whole - rounder)) + ((Integers)whole << 23));
+  Floats whole = x + rounder;
+  return (Floats)((Integers)exp2_fraction(x - (whole - rounder)) + ((Integers)whole << 23));
 #endif
 }
 
@@ -320,8 +332,7 @@ static gboolean filter_columns(CuvWorker *worker, const CuvBilateralPass *pass, 
     back[i] = (CuvMove){turned.out[i], pass->out[i], CUV_MOVE_SWAP};
   }
   const struct CuvTransposeSteps *transpose = &CUV_CPU_SYMBOL(transpose);
-  return transpose->move(worker, there, n_planes, error) &&
-         filter_rows(worker, &turned, error) &&
+  return transpose->move(worker, there, n_planes, error) && filter_rows(worker, &turned, error) &&
          transpose->move(worker, back, n_planes, error);
 }
 
