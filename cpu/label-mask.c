@@ -8,16 +8,6 @@ enum {
   PREFETCH_BYTES = 2048,
 };
 
-typedef struct {
-  const CuvMorphologyPass *pass;
-  CuvBitPlane in, out;
-  int n_tasks;
-} Morphing;
-
-static int64_t words_for(int64_t width) {
-  return width / WORD_BITS + 1;
-}
-
 CUV_SPECIALISED uint64_t foreground_bits(const Reader *reader, CuvForeground foreground, int64_t x,
                                          int64_t y) {
   for (int byte = 0; byte < WORD_BITS * reader->plane.pixel_bytes; byte += CUV_CACHE_LINE)
@@ -53,50 +43,6 @@ CUV_SPECIALISED void threshold_rows(const Labelling *self, const Band *band, Rea
 
 static void threshold_band(Labelling *self, Band *band) {
   CALL_WITH_READER(threshold_rows, &self->job->samples, self, band);
-}
-
-/* A vertical pass on a whole row at once, if its window lies inside the mask. */
-static bool combine_rows(const CuvMorphologyPass *pass, const CuvBitPlane *in, int64_t y,
-                         uint32_t *restrict out) {
-  int64_t first = y - pass->margin - pass->radius, last = y - pass->margin + pass->radius;
-  if (!pass->vertical || first < 0 || last >= in->height)
-    return false;
-  memcpy(out, in->words + first * in->stride, in->stride * sizeof *out);
-  for (int64_t row = first + 1; row <= last; row++) {
-    const uint32_t *words = in->words + row * in->stride;
-    for (int64_t i = 0; i < in->stride; i++)
-      out[i] = pass->erodes ? out[i] & words[i] : out[i] | words[i];
-  }
-  return true;
-}
-
-static void morph_rows(void *data, int task, int lane) {
-  const Morphing morphing = *(const Morphing *)data;
-  const CuvMorphologyPass pass = *morphing.pass;
-  const CuvBitPlane *out = &morphing.out;
-  int64_t bottom = out->height * (task + 1) / morphing.n_tasks;
-  for (int64_t y = out->height * task / morphing.n_tasks; y < bottom; y++) {
-    uint32_t *row = out->words + y * out->stride;
-    if (!combine_rows(&pass, &morphing.in, y, row))
-      for (int64_t i = 0; i < out->stride; i++)
-        row[i] = cuv_morphology_word(&pass, &morphing.in, i, y);
-  }
-}
-
-/* Passes go back and forth between the two planes, and their number is even. */
-static void morph(Labelling *self) {
-  const CuvLabelJob *job = self->job;
-  CuvBitPlane in = {(uint32_t *)self->mask, 2 * self->row_words, job->samples.width,
-                    job->samples.height};
-  for (int i = 0; i < job->morphology.n_passes; i++) {
-    const CuvMorphologyPass *pass = &job->morphology.passes[i];
-    CuvBitPlane out =
-        cuv_morphology_output(pass, &in, (uint32_t *)(i % 2 ? self->mask : self->starts));
-    out.stride = 2 * words_for(out.width);
-    cuv_parallel_for(self->n_bands, self->n_bands, morph_rows,
-                     &(Morphing){pass, in, out, self->n_bands});
-    in = out;
-  }
 }
 
 static void split_at_changes(const Labelling *self, int64_t y, const Word *mask, Word *starts) {
@@ -150,9 +96,9 @@ static void number_runs(Labelling *self) {
 gboolean label_make_mask(Labelling *self) {
   const CuvMorphology *morphology = &self->job->morphology;
   int64_t width = self->job->samples.width, height = self->job->samples.height;
-  int64_t room = words_for(width + 2 * (int64_t)morphology->margin_x) *
+  int64_t room = label_words_for(width + 2 * (int64_t)morphology->margin_x) *
                  (height + 2 * (int64_t)morphology->margin_y);
-  self->row_words = words_for(width);
+  self->row_words = label_words_for(width);
   if (!LABEL_RESERVE(self, mask, room + 1) || !LABEL_RESERVE(self, starts, room + 1) ||
       !LABEL_RESERVE(self, row_runs, height + 1))
     return FALSE;
@@ -161,7 +107,7 @@ gboolean label_make_mask(Labelling *self) {
     label_each_band(self, 10 * label_words(self), threshold_and_mark_starts);
   } else {
     label_each_band(self, 8 * label_words(self), threshold_band);
-    morph(self);
+    label_morph(self);
     label_each_band(self, 2 * label_words(self), mark_starts);
   }
   number_runs(self);

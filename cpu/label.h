@@ -87,6 +87,7 @@ typedef void (*BandFunc)(Labelling *self, Band *band);
 #define label_lanes CUV_CPU_SYMBOL(label_lanes)
 #define label_each_band CUV_CPU_SYMBOL(label_each_band)
 #define label_make_mask CUV_CPU_SYMBOL(label_make_mask)
+#define label_morph CUV_CPU_SYMBOL(label_morph)
 #define label_connect CUV_CPU_SYMBOL(label_connect)
 #define label_list CUV_CPU_SYMBOL(label_list)
 #define label_measure CUV_CPU_SYMBOL(label_measure)
@@ -105,10 +106,17 @@ gboolean label_measure(Labelling *self);
 gboolean label_trace(Labelling *self);
 void label_paint(Labelling *self);
 
+/* Opens and closes `mask`, as a part of making it. `starts` is overwritten. */
+void label_morph(Labelling *self);
+
 /* Points the member at scratch for `count` elements. */
 #define LABEL_RESERVE(self, member, count)                                                         \
   ((self)->member = cuv_worker_scratch((self)->worker, "label." #member, CUV_SIDE_DEVICE,          \
                                        (count) * sizeof *(self)->member, (self)->error))
+
+static inline int64_t label_words_for(int64_t width) {
+  return width / WORD_BITS + 1;
+}
 
 static inline int64_t label_words(const Labelling *self) {
   return self->row_words * self->job->samples.height;

@@ -9,6 +9,7 @@ vector_sources = files(
   'label-list.c',
   'label-mask.c',
   'label-measure.c',
+  'label-morphology.c',
   'label-paint.c',
   'label.c',
   'operations.c',

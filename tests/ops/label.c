@@ -140,16 +140,42 @@ static void test_very_long_regions(CuvWorker *worker) {
   }
 }
 
+static void check_morphology(CuvWorker *worker, int radius, gboolean opens, int width, int height) {
+  g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY8, width, height);
+  scene_paint(picture, (Scene){PATTERN_NOISE, radius / 4, 1, opens}, (Levels){100, 50});
+  CuvLabelSettings settings = settings_from(100);
+  *(opens ? &settings.open_radius : &settings.close_radius) = radius;
+  settings.output = CUV_LABEL_OUTPUT_MASK;
+  check_label(worker, &settings, picture);
+}
+
 static void test_large_radii(CuvWorker *worker) {
   static const int radii[] = {15, 16, 17, 31, 32, 33, 64, 100, CUV_LABEL_MAX_MORPHOLOGY_RADIUS};
-  for (int round = 0; round < rounds(18); round++) {
+  for (int round = 0; round < rounds(18); round++)
+    check_morphology(worker, radii[round / 2], round % 2, random_between(1, 600),
+                     random_between(1, 150));
+}
+
+/* Between the edges' windows there is room for the widest vector of bits. */
+static void test_large_radii_far_from_edges(CuvWorker *worker) {
+  static const int radii[] = {12, 27, 28, 29, 56, 60};
+  for (int round = 0; round < rounds(12); round++) {
     int radius = radii[round / 2];
-    g_autoptr(Picture) picture =
-        picture_new(CUV_FORMAT_GRAY8, random_between(1, 600), random_between(1, 150));
-    gboolean opens = round % 2;
-    scene_paint(picture, (Scene){PATTERN_NOISE, radius / 4, 1, opens}, (Levels){100, 50});
-    CuvLabelSettings settings = settings_from(100);
-    *(opens ? &settings.open_radius : &settings.close_radius) = radius;
+    check_morphology(worker, radius, round % 2, 2 * radius + random_between(600, 700),
+                     2 * radius + random_between(20, 60));
+  }
+}
+
+/* Runs that an opening just keeps or just removes, at every place in a word. One pixel lost from a
+ * window would show. */
+static void test_windows_are_exact(CuvWorker *worker) {
+  for (int radius = 1; radius <= rounds(70); radius++) {
+    g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY8, 700 + 200 * radius, 1);
+    picture_fill(picture, 1);
+    for (int x = 0; x < picture->image.width; x += 2 * radius + random_between(1, 2))
+      picture_set(picture, x, 0, 0);
+    CuvLabelSettings settings = settings_from(1);
+    settings.open_radius = radius;
     settings.output = CUV_LABEL_OUTPUT_MASK;
     check_label(worker, &settings, picture);
   }
@@ -211,6 +237,8 @@ int main(int argc, char **argv) {
   add_worker_test("label/4k", test_4k);
   add_worker_test("label/very-long-regions", test_very_long_regions);
   add_worker_test("label/large-radii", test_large_radii);
+  add_worker_test("label/large-radii-far-from-edges", test_large_radii_far_from_edges);
+  add_worker_test("label/windows-are-exact", test_windows_are_exact);
   add_worker_test("label/many-streams", test_many_streams);
   add_real_frame_tests();
   return g_test_run();
