@@ -79,7 +79,7 @@ static void link_band(Labelling *self, Band *band) {
 }
 
 /* Goes forwards, so a run's parent has already been given its piece. */
-static void number_pieces(Labelling *self, const Band *band) {
+static void number_pieces(Labelling *self, Band *band) {
   uint32_t *run_pieces = self->run_pieces, next = band->first_piece;
   for (uint32_t run = band->first_run, end = run + band->n_runs; run < end; run++) {
     uint32_t parent = run_pieces[run];
@@ -104,8 +104,7 @@ CUV_SPECIALISED void weigh_pieces(const Labelling *self, const Band *band, Reade
   }
 }
 
-static void gather_pieces(Labelling *self, Band *band) {
-  number_pieces(self, band);
+static void weigh_band(Labelling *self, Band *band) {
   CALL_WITH_READER(weigh_pieces, &self->job->samples, self, band);
 }
 
@@ -121,10 +120,7 @@ static void join_pieces(void *data, uint32_t upper, uint32_t lower) {
   uint32_t b = find_piece_root(self->pieces, self->run_pieces[lower]);
   if (a == b)
     return;
-  Piece *first = &self->pieces[MIN(a, b)], *later = &self->pieces[MAX(a, b)];
-  later->parent = MIN(a, b);
-  first->area += later->area;
-  first->peak = MAX(first->peak, later->peak);
+  self->pieces[MAX(a, b)].parent = MIN(a, b);
   self->later_pieces[self->n_later_pieces++] = MAX(a, b);
 }
 
@@ -144,6 +140,15 @@ static gboolean join_seams(Labelling *self) {
   return TRUE;
 }
 
+static void add_later_pieces(const Labelling *self) {
+  for (uint32_t i = 0; i < self->n_later_pieces; i++) {
+    const Piece *later = &self->pieces[self->later_pieces[i]];
+    Piece *first = &self->pieces[later->parent];
+    first->area += later->area;
+    first->peak = MAX(first->peak, later->peak);
+  }
+}
+
 gboolean label_connect(Labelling *self) {
   if (!LABEL_RESERVE(self, runs, self->n_runs) || !LABEL_RESERVE(self, run_pieces, self->n_runs))
     return FALSE;
@@ -154,6 +159,10 @@ gboolean label_connect(Labelling *self) {
   }
   if (!LABEL_RESERVE(self, pieces, self->n_pieces))
     return FALSE;
-  label_each_band(self, label_scan_nanoseconds(self), gather_pieces);
-  return join_seams(self);
+  label_each_band(self, 2 * (int64_t)self->n_runs, number_pieces);
+  if (!join_seams(self))
+    return FALSE;
+  label_each_band(self, label_scan_nanoseconds(self), weigh_band);
+  add_later_pieces(self);
+  return TRUE;
 }

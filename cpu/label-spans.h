@@ -1,5 +1,6 @@
-/* Successive runs of one piece in one row. Their samples are read in one sweep, with the bit mask
- * hiding the gaps, so a ragged region costs little more than a solid one. */
+/* Successive runs of one region in one row. Their samples are read in one sweep, with the bit mask
+ * hiding the gaps, so a ragged region costs little more than a solid one. All of a span counts
+ * toward the piece of its first run. */
 #pragma once
 
 #include "cpu/label-samples.h"
@@ -16,12 +17,16 @@ typedef struct {
   const uint8_t *mask; /* The row's, or NULL if there are no gaps. */
 } Span;
 
+static inline bool share_a_region(const Labelling *self, uint32_t piece, uint32_t other) {
+  return piece == other || self->pieces[piece].parent == self->pieces[other].parent;
+}
+
 static inline Span span_from(const Labelling *self, uint32_t run, int64_t y) {
   const uint32_t row_end = self->row_runs[y + 1];
   Span span = {self->run_pieces[run], .first_run = run, .start = self->runs[run].start, .y = y};
   do
     span.pixels += self->runs[run].end - self->runs[run].start;
-  while (++run < row_end && self->run_pieces[run] == span.piece);
+  while (++run < row_end && share_a_region(self, span.piece, self->run_pieces[run]));
   span.end_run = run;
   span.end = self->runs[run - 1].end;
   if (run - span.first_run > 1)
