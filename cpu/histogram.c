@@ -21,6 +21,7 @@ enum {
   MERGE_TASK_VALUES = 1024,
   MERGE_LANE_COUNTERS = 1 << 16,
   PREFETCH_BYTES = 2048,
+  LONGEST_PREFETCHED_ROW = 16384,
   CACHE_LINE = 64,
 };
 
@@ -48,34 +49,52 @@ typedef struct {
   Lane *lanes;
   int n_lanes;
   bool in_pairs;
+  int64_t prefetch_distance;
   Totals *totals;
 } Counting;
 
-CUV_SPECIALISED void unpack_as(const uint8_t *in, int count, uint16_t *restrict out,
-                               int pixel_bytes, bool big_endian) {
-  for (int byte = 0; byte < count * pixel_bytes; byte += CACHE_LINE)
-    __builtin_prefetch((const void *)((uintptr_t)in + byte + PREFETCH_BYTES));
-  CuvPlane row = {(uint8_t *)in, .pixel_bytes = pixel_bytes, .big_endian = big_endian};
-  for (int i = 0; i < count; i++)
-    out[i] = cuv_sample_at(&row, i, 0);
+/* How far ahead in memory lie the samples that are wanted soon. Beside a region's rows there are
+ * others' pixels, so there it is whole rows. */
+static int64_t prefetch_distance(const CuvPlane *samples) {
+  int64_t row_bytes = cuv_plane_row_bytes(samples);
+  bool has_gaps = samples->stride - row_bytes >= CACHE_LINE;
+  return has_gaps && row_bytes <= LONGEST_PREFETCHED_ROW
+             ? cuv_divide_up(PREFETCH_BYTES, row_bytes) * samples->stride
+             : PREFETCH_BYTES;
 }
 
-/* Copies the samples from `index` on, in raster order. */
-static void unpack(const CuvPlane *samples, uint32_t index, int count, uint16_t *out) {
-  bool is_tight = samples->stride == cuv_plane_row_bytes(samples);
-  int64_t x = index % samples->width;
-  for (int64_t y = index / samples->width; count > 0; y++, x = 0) {
-    int length = is_tight ? count : MIN(count, samples->width - x);
-    const uint8_t *in = cuv_plane_row(samples, y) + x * samples->pixel_bytes;
-    if (samples->pixel_bytes == 1)
-      unpack_as(in, length, out, 1, false);
-    else if (samples->big_endian)
-      unpack_as(in, length, out, 2, true);
+CUV_SPECIALISED void unpack_as(const Counting *counting, uint32_t index, int count,
+                               uint16_t *restrict run, int pixel_bytes, bool big_endian,
+                               bool in_pairs) {
+  const CuvPlane samples = *counting->samples;
+  const int64_t ahead = counting->prefetch_distance;
+  bool is_tight = samples.stride == cuv_plane_row_bytes(&samples);
+  int64_t x = index % samples.width;
+  for (int64_t y = index / samples.width, done = 0; done < count; y++, x = 0) {
+    int length = is_tight ? count : MIN(count - done, samples.width - x);
+    CuvPlane row = {cuv_plane_row(&samples, y) + x * pixel_bytes, .pixel_bytes = pixel_bytes,
+                    .big_endian = big_endian};
+    for (int byte = 0; byte < length * pixel_bytes; byte += CACHE_LINE)
+      __builtin_prefetch((const void *)((uintptr_t)row.data + byte + ahead));
+    if (in_pairs)
+      memcpy((uint8_t *)run + done, row.data, length);
     else
-      unpack_as(in, length, out, 2, false);
-    out += length;
-    count -= length;
+      for (int i = 0; i < length; i++)
+        run[done + i] = cuv_sample_at(&row, i, 0);
+    done += length;
   }
+}
+
+/* Copies the samples from `index` on, in raster order. To be counted in pairs, they stay bytes. */
+static void unpack(const Counting *counting, uint32_t index, int count, uint16_t *run) {
+  if (counting->in_pairs)
+    unpack_as(counting, index, count, run, 1, false, true);
+  else if (counting->samples->pixel_bytes == 1)
+    unpack_as(counting, index, count, run, 1, false, false);
+  else if (counting->samples->big_endian)
+    unpack_as(counting, index, count, run, 2, true, false);
+  else
+    unpack_as(counting, index, count, run, 2, false, false);
 }
 
 CUV_SPECIALISED void count_in_tables(Lane *lane, const uint16_t *run, int count, int tables) {
@@ -102,30 +121,39 @@ static void count_values(Lane *lane, const uint16_t *run, int count, bool scatte
     count_in_tables(lane, run, count, TABLES);
 }
 
-/* Two 8-bit neighbours make one 16-bit value, which halves the increments. */
-static void count_pairs(Lane *lane, const uint16_t *run, int count) {
-  if (count % 2)
-    lane->unpaired[run[count - 1]]++;
-  uint16_t pairs[RUN_SAMPLES / 2];
-  for (int64_t i = 0; i < count / 2; i++)
-    pairs[i] = run[2 * i] | run[2 * i + 1] << 8;
-  count_values(lane, pairs, count / 2, true);
+static void note_extremes(Lane *lane, uint32_t min, uint32_t max, uint32_t index) {
+  lane->extremes.least = MAX(lane->extremes.least, cuv_key(cuv_invert_sample(min), index));
+  lane->extremes.greatest = MAX(lane->extremes.greatest, cuv_key(max, index));
 }
 
-static void count_run(Lane *lane, const uint16_t *run, int count, uint32_t index, bool in_pairs) {
+static void count_run(Lane *lane, const uint16_t *run, int count, uint32_t index) {
   uint16_t min = UINT16_MAX, max = 0;
   for (int i = 0; i < count; i++) {
     min = MIN(min, run[i]);
     max = MAX(max, run[i]);
   }
-  lane->extremes.least = MAX(lane->extremes.least, cuv_key(cuv_invert_sample(min), index));
-  lane->extremes.greatest = MAX(lane->extremes.greatest, cuv_key(max, index));
+  note_extremes(lane, min, max, index);
   if (min == max)
-    (in_pairs ? lane->unpaired : lane->tables[0])[min] += count;
-  else if (in_pairs)
-    count_pairs(lane, run, count);
+    lane->tables[0][min] += count;
   else
     count_values(lane, run, count, max - min > SCATTERED_VALUES);
+}
+
+/* Two 8-bit neighbours make one 16-bit value, which halves the increments. */
+static void count_run_in_pairs(Lane *lane, const uint16_t *pairs, int count, uint32_t index) {
+  const uint8_t *run = (const uint8_t *)pairs;
+  uint8_t min = UINT8_MAX, max = 0;
+  for (int i = 0; i < count; i++) {
+    min = MIN(min, run[i]);
+    max = MAX(max, run[i]);
+  }
+  note_extremes(lane, min, max, index);
+  if (min == max) {
+    lane->unpaired[min] += count;
+    return;
+  }
+  lane->unpaired[run[count - 1]] += count % 2;
+  count_values(lane, pairs, count / 2, true);
 }
 
 static void count_task(void *data, int task, int lane) {
@@ -135,8 +163,9 @@ static void count_task(void *data, int task, int lane) {
   _Alignas(CACHE_LINE) uint16_t run[RUN_SAMPLES] = {0};
   for (int64_t index = first; index < end; index += RUN_SAMPLES) {
     int count = MIN(RUN_SAMPLES, end - index);
-    unpack(counting->samples, index, count, run);
-    count_run(&counting->lanes[lane], run, count, index, counting->in_pairs);
+    unpack(counting, index, count, run);
+    (counting->in_pairs ? count_run_in_pairs : count_run)(&counting->lanes[lane], run, count,
+                                                          index);
   }
 }
 
@@ -313,7 +342,8 @@ static gboolean measure(CuvWorker *worker, const CuvHistogramJob *job, CuvHistog
   if (!totals)
     return FALSE;
   bool in_pairs = job->samples.pixel_bytes == 1 && pixels / n_lanes >= PAIRING_LANE_SAMPLES;
-  count_samples(&(Counting){&job->samples, lanes, n_lanes, in_pairs, totals});
+  count_samples(&(Counting){&job->samples, lanes, n_lanes, in_pairs,
+                            prefetch_distance(&job->samples), totals});
   summarise(job, totals);
   *answer = (CuvHistogramAnswer){&totals->summary, totals->bins};
   return !job->plot.data || paint_plot(worker, &job->plot, totals, error);
