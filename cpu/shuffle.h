@@ -54,3 +54,16 @@ CUV_SPECIALISED CuvLanes cuv_load_lanes(const uint8_t *first, int64_t apart) {
 #endif
 #endif
 }
+
+CUV_SPECIALISED void cuv_store_lanes(uint8_t *first, int64_t apart, CuvLanes lanes) {
+#if CUV_VECTOR_BYTES == 16
+  *(CuvLane *)first = lanes;
+#elif CUV_VECTOR_BYTES == 32
+  _mm256_storeu2_m128i((void *)(first + apart), (void *)first, (__m256i)lanes);
+#else
+  _mm256_storeu2_m128i((void *)(first + apart), (void *)first,
+                       _mm512_castsi512_si256((__m512i)lanes));
+  _mm256_storeu2_m128i((void *)(first + 3 * apart), (void *)(first + 2 * apart),
+                       _mm512_extracti64x4_epi64((__m512i)lanes, 1));
+#endif
+}

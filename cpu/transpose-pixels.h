@@ -6,6 +6,11 @@
 
 #include <string.h>
 
+enum {
+  /* GStreamer rounds rows to 4 bytes, so this and its half are the strides that divide a lane. */
+  PACKED_BYTES = 8,
+};
+
 #define ZIP_SOURCE(i, size, half)                                                                  \
   ((i) / 16 * 16 + (half)*8 + (i) % 16 / (2 * (size)) * (size) + (i) % (size) +                    \
    (i) / (size) % 2 * CUV_VECTOR_BYTES)
@@ -17,19 +22,18 @@ CUV_SPECIALISED void zip(CuvLanes a, CuvLanes b, CuvLanes *out, int64_t size) {
   out[1] = size == 1 ? ZIP(a, b, 1, 1) : size == 2 ? ZIP(a, b, 2, 1) : ZIP(a, b, 4, 1);
 }
 
-/* Each lane holds a square. Zipping its upper rows with its lower ones, log2(side) times over,
- * transposes it. */
-CUV_SPECIALISED void swap_squares(CuvLanes *rows, int64_t size) {
-  const int64_t side = CUV_LANE_BYTES / size;
+/* In each lane, `count` vectors hold a matrix in raster order. Zipping their first half with their
+ * second, log2(`height`) times over, transposes it. */
+CUV_SPECIALISED void swap_matrices(CuvLanes *vectors, int64_t count, int64_t height, int64_t size) {
 #pragma GCC unroll 4
-  for (int round = 1; round < side; round *= 2) {
+  for (int round = 1; round < height; round *= 2) {
     CuvLanes zipped[CUV_LANE_BYTES];
 #pragma GCC unroll 8
-    for (int64_t i = 0; i < side / 2; i++)
-      zip(rows[i], rows[i + side / 2], &zipped[2 * i], size);
+    for (int64_t i = 0; i < count / 2; i++)
+      zip(vectors[i], vectors[i + count / 2], &zipped[2 * i], size);
 #pragma GCC unroll 16
-    for (int i = 0; i < side; i++)
-      rows[i] = zipped[i];
+    for (int i = 0; i < count; i++)
+      vectors[i] = zipped[i];
   }
 }
 
@@ -42,7 +46,7 @@ CUV_SPECIALISED void swap_block(const uint8_t *in, int64_t in_stride, uint8_t *o
 #pragma GCC unroll 16
   for (int i = 0; i < side; i++)
     rows[i] = cuv_load_lanes(in + i * in_stride, side * in_stride);
-  swap_squares(rows, size);
+  swap_matrices(rows, side, side, size);
 #pragma GCC unroll 16
   for (int i = 0; i < side; i++)
     if (i < kept)
@@ -75,7 +79,7 @@ CUV_SPECIALISED void swap_rgb_block(const uint8_t *in, int64_t in_stride, uint8_
       CuvLanes bytes = cuv_load_lanes(in + i * in_stride + 8 * half, 4 * in_stride);
       rows[i] = half ? CUV_WIDEN_RGB(bytes, 4) : CUV_WIDEN_RGB(bytes, 0);
     }
-    swap_squares(rows, 4);
+    swap_matrices(rows, 4, 4, 4);
 #pragma GCC unroll 4
     for (int i = 0; i < 4; i++)
       store_narrowed(out + (4 * half + i) * out_stride, rows[i]);
@@ -123,6 +127,61 @@ CUV_SPECIALISED void swap_short_rows(CuvPlane in, CuvPlane out, int64_t size) {
   }
 }
 
+/* The input's rows of `width` pixels have nothing between them, so a lane holds several. */
+CUV_SPECIALISED void split_packed_rows(CuvPlane in, CuvPlane out, int64_t width, int64_t size) {
+  const int64_t block_width = CUV_VECTOR_BYTES / size;
+  for (int64_t left = 0; left < out.width; left += block_width) {
+    int64_t x = MIN(left, out.width - block_width);
+    CuvLanes vectors[PACKED_BYTES];
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < width; i++)
+      vectors[i] =
+          cuv_load_lanes(in.data + x * width * size + i * CUV_LANE_BYTES, width * CUV_LANE_BYTES);
+    swap_matrices(vectors, width, CUV_LANE_BYTES / size, size);
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < width; i++)
+      *(CuvLanes *)(cuv_plane_row(&out, i) + x * size) = vectors[i];
+  }
+}
+
+/* The reverse: it is the output's rows that have `width` pixels. */
+CUV_SPECIALISED void join_packed_rows(CuvPlane in, CuvPlane out, int64_t width, int64_t size) {
+  const int64_t block_height = CUV_VECTOR_BYTES / size;
+  for (int64_t top = 0; top < out.height; top += block_height) {
+    int64_t y = MIN(top, out.height - block_height);
+    CuvLanes vectors[PACKED_BYTES];
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < width; i++)
+      vectors[i] = *(const CuvLanes *)(cuv_plane_row(&in, i) + y * size);
+    swap_matrices(vectors, width, width, size);
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < width; i++)
+      cuv_store_lanes(out.data + y * width * size + i * CUV_LANE_BYTES, width * CUV_LANE_BYTES,
+                      vectors[i]);
+  }
+}
+
+CUV_SPECIALISED bool is_packed(const CuvPlane *plane, int64_t bytes, int64_t size) {
+  return size != 3 && size < bytes && plane->stride == bytes && plane->width == bytes / size &&
+         plane->height >= CUV_VECTOR_BYTES / size;
+}
+
+/* False unless one side has packed rows of this many bytes. */
+CUV_SPECIALISED bool swap_packed_as(CuvPlane in, CuvPlane out, int64_t bytes, int64_t size) {
+  if (is_packed(&in, bytes, size))
+    split_packed_rows(in, out, bytes / size, size);
+  else if (is_packed(&out, bytes, size))
+    join_packed_rows(in, out, bytes / size, size);
+  else
+    return false;
+  return true;
+}
+
+CUV_SPECIALISED bool swap_packed(CuvPlane in, CuvPlane out, int64_t size) {
+  return swap_packed_as(in, out, PACKED_BYTES, size) ||
+         swap_packed_as(in, out, PACKED_BYTES / 2, size);
+}
+
 CUV_SPECIALISED void swap_pixels(CuvPlane in, CuvPlane out, int64_t size) {
   int64_t block_width = CUV_VECTOR_BYTES / (size == 3 ? 4 : size);
   int64_t block_height = size == 3 ? 8 : CUV_LANE_BYTES / size;
@@ -140,17 +199,22 @@ CUV_SPECIALISED void swap_pixels(CuvPlane in, CuvPlane out, int64_t size) {
           swap_block(from, in.stride, to, out.stride, block_height, size);
       }
     }
-  } else if (size != 3 && out.height < block_height &&
-             out.width - block_width >= 2L * CUV_LANE_BYTES) {
-    swap_short_rows(in, out, size);
-  } else {
-    swap_singly(in, out, size);
+  } else if (!swap_packed(in, out, size)) {
+    if (size != 3 && out.height < block_height && out.width - block_width >= 2L * CUV_LANE_BYTES)
+      swap_short_rows(in, out, size);
+    else
+      swap_singly(in, out, size);
   }
 }
 
 CUV_SPECIALISED void reverse_pixels(uint8_t *restrict to, const uint8_t *restrict from,
                                     int64_t count, int64_t size) {
   int64_t x = 0;
+  for (uint64_t eight; !CUV_HAS_BYTE_SHUFFLE && size == 1 && x + 8 <= count; x += 8) {
+    memcpy(&eight, from + count - x - 8, sizeof eight);
+    eight = GUINT64_SWAP_LE_BE(eight);
+    memcpy(to + x, &eight, sizeof eight);
+  }
   if (size != 3) {
     for (; x < count; x++)
       memcpy(to + x * size, from + (count - 1 - x) * size, size);

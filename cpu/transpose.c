@@ -8,8 +8,9 @@
 #include "ops/threads.h"
 
 enum {
-  SWAP_TILE_WIDTH = 256, /* At most, in output pixels. */
-  SWAP_TILE_BANDS = 16,  /* A band takes a cache line of each input row. */
+  SWAP_TILE_WIDTH = 256, /* In output pixels. */
+  MOST_WIDENING = 4,
+  SWAP_TILE_BANDS = 16, /* A band takes a cache line of each input row. */
   ROW_TILE_BYTES = 1 << 17,
   ROW_PIECE_BYTES = 12 * CUV_CACHE_LINE,
   LEAST_STREAMED_PLANE = 1 << 18,
@@ -157,10 +158,13 @@ static void choose_tiles(Job *job) {
     job->tile_height = ROW_TILE_BYTES / size / job->tile_width;
     return;
   }
-  int even_share = cuv_divide_up(width, cuv_divide_up(width, SWAP_TILE_WIDTH));
+  /* A plane lower than a band leaves room in the buffer for wider tiles. */
+  int widest =
+      SWAP_TILE_WIDTH * CLAMP(CUV_CACHE_LINE / size / job->move.out.height, 1, MOST_WIDENING);
+  int even_share = cuv_divide_up(width, cuv_divide_up(width, widest));
   job->tile_width = cuv_round_up(even_share, CUV_CACHE_LINE);
   /* A narrow band is taller, as far as the buffer allows. */
-  int room = SWAP_TILE_WIDTH / (job->streams ? job->tile_width : even_share);
+  int room = widest / (job->streams ? job->tile_width : even_share);
   job->band_height = CUV_CACHE_LINE / size * room;
   job->tile_height = SWAP_TILE_BANDS * job->band_height;
 }

@@ -91,6 +91,21 @@ static void test_thin(CuvWorker *worker) {
   check_random_sizes(worker, 60, 9000, 70);
 }
 
+/* Rows of a few pixels with no padding, as the input and as the output. */
+static void test_packed_rows(CuvWorker *worker) {
+  static const CuvFormat formats[] = {CUV_FORMAT_GRAY8, CUV_FORMAT_GRAY16_LE, CUV_FORMAT_RGBA};
+  for (int round = 0; round < rounds(400); round++) {
+    CuvFormat format = formats[round % G_N_ELEMENTS(formats)];
+    int sides[] = {1 << random_between(1, 3), random_length(70000)};
+    g_autoptr(Picture) in = picture_new(format, sides[round % 2], sides[1 - round % 2]);
+    g_autoptr(Picture) out = picture_new(format, in->image.height, in->image.width);
+    CuvOrientation orientation = {g_test_rand_bit(), g_test_rand_bit(), true};
+    picture_fill_random_bytes(in);
+    turn(worker, orientation, in, out);
+    reference_assert_transpose(orientation, in, out);
+  }
+}
+
 static void test_real_frames(CuvWorker *worker) {
   static const char *const files[] = {"thermal_valves_640x480.png", "colour_coffee_600x400.png"};
   for (gsize file = 0; file < G_N_ELEMENTS(files); file++) {
@@ -196,6 +211,7 @@ int main(int argc, char **argv) {
   add_worker_test("transpose/random", test_random);
   add_worker_test("transpose/large", test_large);
   add_worker_test("transpose/thin", test_thin);
+  add_worker_test("transpose/packed-rows", test_packed_rows);
   add_worker_test("transpose/real-frames", test_real_frames);
   add_worker_test("transpose/tall", test_tall);
   add_worker_test("transpose/giant", test_giant);
