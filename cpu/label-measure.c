@@ -150,6 +150,7 @@ static void give_slot(Labelling *self, uint32_t piece, uint32_t index) {
   band_of_piece(self, piece)->has_listed = true;
 }
 
+/* The first piece already has the top. A later one may have no span, and so no sums. */
 static void merge_slots(const Labelling *self, uint32_t region, uint32_t later) {
   CuvRegionSums *sums = &self->sums[region];
   const CuvRegionSums *more = &self->sums[later];
