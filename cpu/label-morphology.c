@@ -16,7 +16,7 @@ typedef struct {
   int n_tasks;
 } Morphing;
 
-/* Words of an output row. */
+/* Output words, counted from a row's start. */
 typedef struct {
   int64_t first, end;
 } Stretch;
@@ -50,15 +50,16 @@ static inline Bits combine(const CuvMorphologyPass *pass, const CuvBitPlane *in,
   return bits ^ invert;
 }
 
-/* What vectors can make of row y. Along a row they read, but do not use, up to a word past its end.
- */
-static Stretch inner_words(const CuvMorphologyPass *pass, const CuvBitPlane *in, int64_t y) {
+/* What vectors can make from row y on. Along a row they read, but do not use, up to a word past its
+ * end. Along columns they run on through the rows above `bottom`, however short those are. */
+static Stretch inner_words(const CuvMorphologyPass *pass, const CuvBitPlane *in, int64_t y,
+                           int64_t bottom) {
   const int back = pass->margin + pass->radius, ahead = pass->radius - pass->margin;
   Stretch inner = {0};
   if (!pass->vertical)
     inner = (Stretch){cuv_divide_up(back, 32), (in->width - ahead) / 32};
-  else if (y >= back && y + ahead < in->height)
-    inner.end = in->stride;
+  else if (y >= back)
+    inner.end = (MIN(bottom, in->height - ahead) - y) * in->stride;
   return inner.end - inner.first >= VECTOR_WORDS ? inner : (Stretch){0};
 }
 
@@ -67,9 +68,9 @@ static void morph_rows(void *data, int task, int lane) {
   const CuvMorphologyPass pass = *morphing.pass;
   const CuvBitPlane *in = &morphing.in, *out = &morphing.out;
   int64_t bottom = out->height * (task + 1) / morphing.n_tasks;
-  for (int64_t y = out->height * task / morphing.n_tasks; y < bottom; y++) {
+  for (int64_t y = out->height * task / morphing.n_tasks; y < bottom;) {
     uint32_t *row = out->words + y * out->stride;
-    Stretch inner = inner_words(&pass, in, y);
+    Stretch inner = inner_words(&pass, in, y, bottom);
     for (int64_t i = 0; i < inner.first; i++)
       row[i] = cuv_morphology_word(&pass, in, i, y);
     for (int64_t i = inner.first; i < inner.end; i += VECTOR_WORDS) {
@@ -79,6 +80,7 @@ static void morph_rows(void *data, int task, int lane) {
     }
     for (int64_t i = inner.end; i < out->stride; i++)
       row[i] = cuv_morphology_word(&pass, in, i, y);
+    y += MAX(inner.end / out->stride, 1);
   }
 }
 
