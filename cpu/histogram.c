@@ -1,6 +1,7 @@
 /* Each lane counts every sample value in tables of its own, which are then added up. Bound by one
  * increment in memory for each sample. */
 #include "ops/histogram.h"
+#include "cpu/prefetch.h"
 #include "cpu/vector.h"
 #include "ops/threads.h"
 
@@ -20,9 +21,6 @@ enum {
   PAIRING_LANE_SAMPLES = 1 << 19,
   MERGE_TASK_VALUES = 1024,
   MERGE_LANE_COUNTERS = 1 << 16,
-  PREFETCH_BYTES = 2048,
-  LONGEST_PREFETCHED_ROW = 16384,
-  CACHE_LINE = 64,
 };
 
 /* The keys' indices are those of the runs that hold the samples. */
@@ -32,8 +30,8 @@ typedef struct {
 
 /* All zero between frames. */
 typedef struct {
-  _Alignas(CACHE_LINE) Extremes extremes;
-  _Alignas(CACHE_LINE) uint32_t tables[TABLES][TABLE_LENGTH];
+  _Alignas(CUV_CACHE_LINE) Extremes extremes;
+  _Alignas(CUV_CACHE_LINE) uint32_t tables[TABLES][TABLE_LENGTH];
   uint32_t unpaired[256];
 } Lane;
 
@@ -49,33 +47,22 @@ typedef struct {
   Lane *lanes;
   int n_lanes;
   bool in_pairs;
-  int64_t prefetch_distance;
+  int64_t lead;
   Totals *totals;
 } Counting;
-
-/* How far ahead in memory lie the samples that are wanted soon. Beside a region's rows there are
- * others' pixels, so there it is whole rows. */
-static int64_t prefetch_distance(const CuvPlane *samples) {
-  int64_t row_bytes = cuv_plane_row_bytes(samples);
-  bool has_gaps = samples->stride - row_bytes >= CACHE_LINE;
-  return has_gaps && row_bytes <= LONGEST_PREFETCHED_ROW
-             ? cuv_divide_up(PREFETCH_BYTES, row_bytes) * samples->stride
-             : PREFETCH_BYTES;
-}
 
 CUV_SPECIALISED void unpack_as(const Counting *counting, uint32_t index, int count,
                                uint16_t *restrict run, int pixel_bytes, bool big_endian,
                                bool in_pairs) {
   const CuvPlane samples = *counting->samples;
-  const int64_t ahead = counting->prefetch_distance;
+  const int64_t lead = counting->lead;
   bool is_tight = samples.stride == cuv_plane_row_bytes(&samples);
   int64_t x = index % samples.width;
   for (int64_t y = index / samples.width, done = 0; done < count; y++, x = 0) {
     int length = is_tight ? count : MIN(count - done, samples.width - x);
     CuvPlane row = {cuv_plane_row(&samples, y) + x * pixel_bytes, .pixel_bytes = pixel_bytes,
                     .big_endian = big_endian};
-    for (int byte = 0; byte < length * pixel_bytes; byte += CACHE_LINE)
-      __builtin_prefetch((const void *)((uintptr_t)row.data + byte + ahead));
+    cuv_prefetch_soon((uintptr_t)row.data + lead, length * pixel_bytes);
     if (in_pairs)
       memcpy((uint8_t *)run + done, row.data, length);
     else
@@ -160,12 +147,14 @@ static void count_task(void *data, int task, int lane) {
   const Counting *counting = data;
   int64_t first = (int64_t)task * TASK_SAMPLES;
   int64_t end = MIN(first + TASK_SAMPLES, cuv_plane_pixels(counting->samples));
-  _Alignas(CACHE_LINE) uint16_t run[RUN_SAMPLES] = {0};
+  _Alignas(CUV_CACHE_LINE) uint16_t run[RUN_SAMPLES] = {0};
   for (int64_t index = first; index < end; index += RUN_SAMPLES) {
     int count = MIN(RUN_SAMPLES, end - index);
     unpack(counting, index, count, run);
-    (counting->in_pairs ? count_run_in_pairs : count_run)(&counting->lanes[lane], run, count,
-                                                          index);
+    if (counting->in_pairs)
+      count_run_in_pairs(&counting->lanes[lane], run, count, index);
+    else
+      count_run(&counting->lanes[lane], run, count, index);
   }
 }
 
@@ -342,8 +331,8 @@ static gboolean measure(CuvWorker *worker, const CuvHistogramJob *job, CuvHistog
   if (!totals)
     return FALSE;
   bool in_pairs = job->samples.pixel_bytes == 1 && pixels / n_lanes >= PAIRING_LANE_SAMPLES;
-  count_samples(&(Counting){&job->samples, lanes, n_lanes, in_pairs,
-                            prefetch_distance(&job->samples), totals});
+  count_samples(
+      &(Counting){&job->samples, lanes, n_lanes, in_pairs, cuv_raster_lead(&job->samples), totals});
   summarise(job, totals);
   *answer = (CuvHistogramAnswer){&totals->summary, totals->bins};
   return !job->plot.data || paint_plot(worker, &job->plot, totals, error);

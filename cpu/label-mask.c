@@ -2,16 +2,11 @@
  * samples. */
 #include "cpu/label-samples.h"
 #include "cpu/label.h"
-#include "ops/cache.h"
+#include "cpu/prefetch.h"
 
-enum {
-  PREFETCH_BYTES = 2048,
-};
-
-CUV_SPECIALISED uint64_t foreground_bits(const Reader *reader, CuvForeground foreground, int64_t x,
-                                         int64_t y) {
-  for (int byte = 0; byte < WORD_BITS * reader->plane.pixel_bytes; byte += CUV_CACHE_LINE)
-    __builtin_prefetch((const void *)(reader_address(reader, x, y) + PREFETCH_BYTES + byte));
+CUV_SPECIALISED uint64_t foreground_bits(const Reader *reader, CuvForeground foreground,
+                                         int64_t lead, int64_t x, int64_t y) {
+  cuv_prefetch_soon(reader_address(reader, x, y) + lead, WORD_BITS * reader->plane.pixel_bytes);
   uint64_t bits = 0;
   for (int i = 0; i < WORD_BITS; i += 2 * LANES) {
     Samples inside[2];
@@ -30,14 +25,15 @@ CUV_SPECIALISED uint64_t foreground_bits(const Reader *reader, CuvForeground for
 
 CUV_SPECIALISED void threshold_rows(const Labelling *self, const Band *band, Reader reader) {
   const CuvForeground foreground = self->job->foreground;
-  const int64_t whole = self->row_words - 1;
+  const int64_t whole = self->row_words - 1, lead = cuv_raster_lead(&reader.plane);
   const uint64_t last_bits = ((uint64_t)1 << reader.plane.width % WORD_BITS) - 1;
   for (int64_t y = band->top; y < band->bottom; y++) {
     Word *mask = self->mask + y * self->row_words;
     for (int64_t i = 0; i < whole; i++)
-      mask[i] = foreground_bits(&reader, foreground, i * WORD_BITS, y);
-    mask[whole] =
-        last_bits ? foreground_bits(&reader, foreground, whole * WORD_BITS, y) & last_bits : 0;
+      mask[i] = foreground_bits(&reader, foreground, lead, i * WORD_BITS, y);
+    mask[whole] = last_bits
+                      ? foreground_bits(&reader, foreground, lead, whole * WORD_BITS, y) & last_bits
+                      : 0;
   }
 }
 
