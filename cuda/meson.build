@@ -39,6 +39,8 @@ endif
 nvcc_plan = run_command(nvcc, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: true).stderr()
 cuda_bin = nvcc_plan.split('#$ _HERE_=')[1].split('\n')[0]
 cuda_root = cuda_bin / '..'
+# For scripts/lint, which must read the headers that this build reads.
+configure_file(output: 'toolkit-path', command: ['realpath', cuda_root], capture: true)
 cuda_header_args = []
 if nvcc_plan.contains('#$ INCLUDES="-I')
   cuda_include = nvcc_plan.split('#$ INCLUDES="-I')[1].split('"')[0]
