@@ -26,6 +26,7 @@ static const Footage footage[] = {
     {"stars_1024x768.png", 4001},
     {"micro_foci_1200x1000.png", 1401},
     {"mask_nuclei_labels_512x512.png", 1},
+    {"mask_patent_2320x3408.png", 1},
     {"colour_coffee_600x400.png", 200},
 };
 

@@ -24,7 +24,7 @@ Picture *picture_read_png(const char *path) {
   png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, NULL, NULL, NULL);
   png_infop info = png_create_info_struct(png);
   png_init_io(png, file);
-  png_read_png(png, info, PNG_TRANSFORM_PACKING, NULL);
+  png_read_png(png, info, PNG_TRANSFORM_EXPAND, NULL);
 
   Picture *picture = picture_new(png_format(png, info), png_get_image_width(png, info),
                                  png_get_image_height(png, info));

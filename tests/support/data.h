@@ -6,7 +6,7 @@
 /* The file's path, or NULL if there is no such folder. */
 char *data_path(const char *name);
 
-/* A PNG's values unchanged, as GRAY16_BE, GRAY8 (1-bit files as 0 and 1), RGB or RGBA. */
+/* A PNG's values unchanged, as GRAY16_BE, GRAY8 (1-bit files as 0 and 255), RGB or RGBA. */
 Picture *picture_read_png(const char *path);
 
 /* The named file; or NULL after marking the test as skipped. */
