@@ -68,8 +68,9 @@ static void add_table_row(const TableRow *entry) {
 }
 
 static void add_formats(void) {
-  static const CuvFormat formats[] = {CUV_FORMAT_GRAY8, CUV_FORMAT_RGB, CUV_FORMAT_NV12,
-                                      CUV_FORMAT_I420};
+  static const CuvFormat formats[] = {CUV_FORMAT_GRAY8, CUV_FORMAT_RGB,  CUV_FORMAT_BGR,
+                                      CUV_FORMAT_BGRA,  CUV_FORMAT_ARGB, CUV_FORMAT_ABGR,
+                                      CUV_FORMAT_NV12,  CUV_FORMAT_I420};
   const CuvBilateralSettings settings = {.radius = 2, .iterations = 1};
   for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
     BenchKernel row = row_for(formats[i], &settings);

@@ -7,6 +7,17 @@ static gboolean select_channel(const BenchCall *call, GError **error) {
   return cuv_channel_select(call->worker, call->settings, &call->in, &samples, error);
 }
 
+static void add_single_channels(void) {
+  static const char *const names[] = {
+      [CUV_CHANNEL_RED] = "red", [CUV_CHANNEL_GREEN] = "green", [CUV_CHANNEL_BLUE] = "blue"};
+  for (CuvChannel channel = CUV_CHANNEL_RED; channel <= CUV_CHANNEL_BLUE; channel++) {
+    CuvSelection selection = {.channel = channel};
+    BenchKernel row = {select_channel, &selection, sizeof selection, .format = CUV_FORMAT_RGBA,
+                       .nearest = "channel/RGBA/4K"};
+    bench_add_kernel(&row, BENCH_4K, "channel/RGBA-%s", names[channel]);
+  }
+}
+
 void bench_add_channel(void) {
   CuvSelection selection = {.channel = CUV_CHANNEL_LUMA};
   BenchKernel row = {select_channel, &selection, sizeof selection, .output = BENCH_OUT_SAME,
@@ -25,4 +36,5 @@ void bench_add_channel(void) {
     untuned.unaligned = TRUE;
     bench_add_kernel(&untuned, BENCH_4K, "channel/%s-unaligned", format);
   }
+  add_single_channels();
 }

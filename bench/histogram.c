@@ -80,16 +80,16 @@ static void start_untuned_row(Row *row, CuvFormat format, const char *nearest) {
 }
 
 static void add_formats(void) {
-  static const CuvFormat formats[] = {CUV_FORMAT_GRAY8, CUV_FORMAT_GRAY16_BE, CUV_FORMAT_RGB,
-                                      CUV_FORMAT_RGBA,  CUV_FORMAT_NV12,      CUV_FORMAT_I420};
-  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
+  for (CuvFormat format = 0; format < CUV_FORMAT_COUNT; format++) {
+    if (format == CUV_FORMAT_GRAY16_LE)
+      continue;
     Row row;
-    start_untuned_row(&row, formats[i], NEAREST);
-    if (formats[i] == CUV_FORMAT_GRAY8)
+    start_untuned_row(&row, format, NEAREST);
+    if (format == CUV_FORMAT_GRAY8)
       add_peers(&row.kernel);
-    if (cuv_format_info(formats[i])->is_rgb)
+    if (cuv_format_info(format)->is_rgb)
       row.kernel.reason = "luma is mixed in a pass of its own";
-    bench_add_kernel(&row.kernel, BENCH_4K, "histogram/%s", cuv_format_info(formats[i])->name);
+    bench_add_kernel(&row.kernel, BENCH_4K, "histogram/%s", cuv_format_info(format)->name);
   }
 }
 

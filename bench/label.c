@@ -167,18 +167,18 @@ static void add_masks(const char *prefix, CuvLabelOutput output, const BenchKern
 }
 
 static void add_formats(void) {
-  static const CuvFormat formats[] = {CUV_FORMAT_GRAY16_BE, CUV_FORMAT_GRAY8, CUV_FORMAT_NV12,
-                                      CUV_FORMAT_I420,      CUV_FORMAT_RGBA,  CUV_FORMAT_RGB};
-  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
+  for (CuvFormat format = 0; format < CUV_FORMAT_COUNT; format++) {
+    if (format == CUV_FORMAT_GRAY16_LE)
+      continue;
     Row row = default_row(DISCS_4K);
-    row.kernel.format = formats[i];
-    if (formats[i] != CUV_FORMAT_GRAY16_BE)
+    row.kernel.format = format;
+    if (format != CUV_FORMAT_GRAY16_BE)
       row.settings.threshold = BYTE_THRESHOLD;
-    if (formats[i] == CUV_FORMAT_GRAY8)
+    if (format == CUV_FORMAT_GRAY8)
       row.kernel.cpu_peer = BENCH_OPENCV(bench_label_opencv);
-    if (cuv_format_info(formats[i])->is_rgb)
+    if (cuv_format_info(format)->is_rgb)
       row.kernel.reason = "the colours are mixed first";
-    add_row(&row, BENCH_4K, cuv_format_info(formats[i])->name);
+    add_row(&row, BENCH_4K, cuv_format_info(format)->name);
   }
 }
 
@@ -207,6 +207,8 @@ static void add_options(void) {
   ADD_OPTION("otsu", counted, s->mode = CUV_LABEL_MODE_OTSU);
   ADD_OPTION("sigma", counted, s->mode = CUV_LABEL_MODE_SIGMA, s->sigma_factor = 2);
   ADD_OPTION("robust", counted, s->mode = CUV_LABEL_MODE_ROBUST, s->polarity = CUV_POLARITY_BOTH);
+  ADD_OPTION("dark", counted, s->mode = CUV_LABEL_MODE_OTSU, s->polarity = CUV_POLARITY_DARK,
+             s->threshold = -G_MAXDOUBLE);
   ADD_OPTION("open-close-1", passes, s->open_radius = s->close_radius = 1);
   ADD_OPTION("open-close-15", passes, s->open_radius = s->close_radius = 15);
   ADD_OPTION("output-mask", painted, s->output = CUV_LABEL_OUTPUT_MASK);
@@ -219,6 +221,11 @@ static void add_options(void) {
   add_row(&row, BENCH_4K, "contours");
   row.settings.max_regions = 0;
   add_row(&row, BENCH_4K, "contours-all");
+
+  row = default_row("label/discs/640x512");
+  row.kernel.reason = passes;
+  row.settings.open_radius = row.settings.close_radius = 1;
+  add_row(&row, BENCH_SMALL, "open-close-1");
 }
 
 static void add_layouts(void) {

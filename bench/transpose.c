@@ -75,6 +75,15 @@ static void add_awkward_layouts(const char *name, CuvFormat format) {
   bench_add_kernel(&row, BENCH_4K, "transpose/%s-unaligned", name);
 }
 
+static void add_byte_orders(void) {
+  static const CuvFormat orders[] = {CUV_FORMAT_BGR, CUV_FORMAT_BGRA, CUV_FORMAT_ARGB,
+                                     CUV_FORMAT_ABGR};
+  for (gsize i = 0; i < G_N_ELEMENTS(orders); i++) {
+    BenchKernel row = row_for(orders[i], &directions[0].orientation);
+    bench_add_kernel(&row, BENCH_4K, "transpose/%s", cuv_format_info(orders[i])->name);
+  }
+}
+
 static void add_other_frames(void) {
   BenchKernel row = row_for(CUV_FORMAT_GRAY16_LE, &directions[0].orientation);
   row.recorded[BENCH_TABLE_SIZES - 1] = 140;
@@ -106,5 +115,6 @@ void bench_add_transpose(void) {
     add_format(formats[i].name, formats[i].format);
     add_awkward_layouts(formats[i].name, formats[i].format);
   }
+  add_byte_orders();
   add_other_frames();
 }
