@@ -21,7 +21,7 @@ static const KnownCounts known_counts[] = {
     {"micro_foci_1200x1000.png", 0, 1401, 65535, 5906, 191, 158, 1058, 6},
     {"mask_nuclei_labels_512x512.png", 0, 1, 65535, 52226, 106, 102, 1522, 15},
     {"mask_patent_2320x3408.png", 0, 0, 0, 334627, 4241, 2676, 3742, 839},
-    {"mask_patent_2320x3408.png", 0, 1, 255, 7571933, 840, 145, 7559628, 4241},
+    {"mask_patent_2320x3408.png", 0, 255, 255, 7571933, 840, 145, 7559628, 4241},
 };
 
 /* The largest 8-connected region: its contour's length, the area inside that polygon and its holes
