@@ -26,6 +26,7 @@ typedef struct {
   /* The streaming thread's own. */
   CuvBackendChoice choice_in_use;
   Settings settings;
+  GPtrArray *texts; /* Those that `settings` points to. */
   CuvWorkspace *workspace;
   gboolean negotiated, out_is_stock;
   guint64 frames;
@@ -85,6 +86,8 @@ static void begin_negotiation(CuvFilter *self) {
   CuvShape old = private->shape;
   GST_OBJECT_LOCK(self);
   memcpy(private->settings, private->next_settings, class->settings_size);
+  g_clear_pointer(&private->texts, g_ptr_array_unref);
+  private->texts = cuv_options_hold_texts(G_OBJECT(self));
   private->shape = class->shape(private->settings);
   private->negotiator = g_thread_self();
   GST_OBJECT_UNLOCK(self);
@@ -383,8 +386,14 @@ static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **ou
   return GST_FLOW_ERROR;
 }
 
+static void finalize(GObject *object) {
+  g_clear_pointer(&private_of(object)->texts, g_ptr_array_unref);
+  G_OBJECT_CLASS(cuv_filter_parent_class)->finalize(object);
+}
+
 static void cuv_filter_class_init(CuvFilterClass *class) {
   GstBaseTransformClass *transform = GST_BASE_TRANSFORM_CLASS(class);
+  G_OBJECT_CLASS(class)->finalize = finalize;
   transform->start = start;
   transform->stop = stop;
   transform->transform_caps = transform_caps;

@@ -9,6 +9,10 @@ static GQuark binding_quark(void) {
   return g_quark_from_static_string("cuv-binding");
 }
 
+static GQuark texts_quark(void) {
+  return g_quark_from_static_string("cuv-texts");
+}
+
 static GParamSpec *make_spec(const CuvOption *option) {
   const char *name = option->name, *help = option->help;
   GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
@@ -31,6 +35,8 @@ static GParamSpec *make_spec(const CuvOption *option) {
                                single);
   case CUV_OPTION_ENUM:
     return g_param_spec_enum(name, name, help, option->enum_type(), option->fallback, single);
+  case CUV_OPTION_TEXT:
+    return g_param_spec_string(name, name, help, option->fallback_text, flags);
   case CUV_OPTION_DOUBLES:
     return gst_param_spec_array(
         name, name, help,
@@ -62,7 +68,25 @@ static void get_doubles(const CuvOption *option, const void *settings, GValue *a
   }
 }
 
-static void set_option(const CuvOption *option, void *settings, const GValue *value) {
+GPtrArray *cuv_options_hold_texts(GObject *element) {
+  GPtrArray *texts = g_object_get_qdata(element, texts_quark());
+  return texts ? g_ptr_array_ref(texts)
+               : g_ptr_array_new_with_free_func((GDestroyNotify)g_ref_string_release);
+}
+
+/* The array is replaced and never changed, since copies of the settings still rely on it. */
+static void set_text(GObject *element, char **field, const char *text) {
+  g_autoptr(GPtrArray) old = cuv_options_hold_texts(element);
+  GPtrArray *texts = g_ptr_array_copy(old, (GCopyFunc)(GCallback)g_ref_string_acquire, NULL);
+  g_ptr_array_remove(texts, *field);
+  *field = text && *text ? g_ref_string_new(text) : NULL;
+  if (*field)
+    g_ptr_array_add(texts, *field);
+  g_object_set_qdata_full(element, texts_quark(), texts, (GDestroyNotify)g_ptr_array_unref);
+}
+
+static void set_option(GObject *element, const CuvOption *option, void *settings,
+                       const GValue *value) {
   void *field = G_STRUCT_MEMBER_P(settings, option->offset);
   switch (option->kind) {
   case CUV_OPTION_BOOLEAN:
@@ -85,6 +109,9 @@ static void set_option(const CuvOption *option, void *settings, const GValue *va
     break;
   case CUV_OPTION_ENUM:
     *(int *)field = g_value_get_enum(value);
+    break;
+  case CUV_OPTION_TEXT:
+    set_text(element, field, g_value_get_string(value));
     break;
   case CUV_OPTION_DOUBLES:
     set_doubles(option, settings, value);
@@ -114,6 +141,9 @@ static void get_option(const CuvOption *option, const void *settings, GValue *va
   case CUV_OPTION_ENUM:
     g_value_set_enum(value, *(const int *)field);
     break;
+  case CUV_OPTION_TEXT:
+    g_value_set_string(value, *(char *const *)field);
+    break;
   case CUV_OPTION_DOUBLES:
     get_doubles(option, settings, value);
     break;
@@ -123,7 +153,7 @@ static void get_option(const CuvOption *option, const void *settings, GValue *va
 static void set_property(GObject *element, guint id, const GValue *value, GParamSpec *spec) {
   const Binding *binding = g_param_spec_get_qdata(spec, binding_quark());
   GST_OBJECT_LOCK(element);
-  set_option(binding->option, binding->settings_of(element), value);
+  set_option(element, binding->option, binding->settings_of(element), value);
   GST_OBJECT_UNLOCK(element);
 }
 

@@ -11,6 +11,9 @@ typedef enum {
   CUV_OPTION_NANOSECONDS,
   CUV_OPTION_DOUBLE,
   CUV_OPTION_ENUM,
+  /* A GRefString, or NULL for unset or empty. Each setting makes a new one, so whoever holds a
+   * reference can tell by the pointer that a file should be read again. */
+  CUV_OPTION_TEXT,
   /* An array of doubles and an int that counts them. The count may exceed the array, so that the
    * element can refuse the list instead of cutting it. Its default is set by the element. */
   CUV_OPTION_DOUBLES,
@@ -23,6 +26,7 @@ typedef struct {
   double least, most, fallback;
   const char *help;
   GType (*enum_type)(void);
+  const char *fallback_text;
   gsize count_offset;
   gboolean read_at_start; /* Otherwise it may change while playing. */
 } CuvOption;
@@ -34,6 +38,10 @@ typedef struct {
  * the element is constructed. */
 void cuv_options_install(GObjectClass *class, const CuvOption *options,
                          void *(*settings_of)(GObject *element));
+
+/* Call this under the object lock, beside copying the settings. The copy's texts last until the
+ * array is unreferenced. */
+GPtrArray *cuv_options_hold_texts(GObject *element);
 
 /* Defines `function`, which returns the type of an enum whose rows are {value, help, nick}. */
 #define CUV_DEFINE_ENUM(function, type_name, ...)                                                  \
