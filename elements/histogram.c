@@ -3,7 +3,7 @@
  *   gst-launch-1.0 -m visiontestsrc num-buffers=3 ! cudahistogram bit-depth=14 ! fakesink
  *
  * docs/elements.md defines the fields below. */
-#include "ops/histogram.h"
+#include "elements/histogram.h"
 #include "gst/measure.h"
 #include "gst/plugin.h"
 
@@ -52,12 +52,7 @@ static const CuvOption options[] = {
     {0},
 };
 
-typedef struct {
-  CuvResult common;
-  CuvHistogram histogram;
-} Result;
-
-#define AT(member) offsetof(Result, histogram.member)
+#define AT(member) offsetof(CuvHistogramResult, histogram.member)
 
 static const CuvField fields[] = {
     {"pixels", CUV_FIELD_COUNT, AT(pixels)},
@@ -85,10 +80,11 @@ static const CuvField fields[] = {
 };
 
 static void clear_result(CuvResult *result) {
-  cuv_histogram_clear(&((Result *)result)->histogram);
+  cuv_histogram_clear(&((CuvHistogramResult *)result)->histogram);
 }
 
-static const CuvResultType result_type = {{"cudahistogram", sizeof(Result), fields}, clear_result};
+const CuvResultType cuv_histogram_result_type = {
+    {"cudahistogram", sizeof(CuvHistogramResult), fields}, clear_result};
 
 static CuvShape shape(const void *settings) {
   if (((const Settings *)settings)->output == OUTPUT_PLOT)
@@ -110,7 +106,7 @@ static void check_depth(CudaHistogram *self, int bit_depth, guint32 max) {
 static gboolean measure(CuvMeasure *self, const CuvJob *job, const CuvSelection *selection,
                         GError **error) {
   CuvHistogramSettings settings = ((const Settings *)job->settings)->histogram;
-  CuvHistogram *histogram = &((Result *)job->result)->histogram;
+  CuvHistogram *histogram = &((CuvHistogramResult *)job->result)->histogram;
   settings.selection = *selection;
   if (!cuv_histogram(job->worker, &settings, job->in, job->out, histogram, error))
     return FALSE;
@@ -130,7 +126,7 @@ static void cuv_histogram_element_class_init(CuvMeasureClass *class) {
   cuv_filter_class_add_options(&class->parent, options, sizeof(Settings));
   GST_BASE_TRANSFORM_CLASS(class)->start = start;
   class->parent.shape = shape;
-  class->result_type = &result_type;
+  class->result_type = &cuv_histogram_result_type;
   class->measure = measure;
 }
 

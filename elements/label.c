@@ -3,7 +3,7 @@
  *   gst-launch-1.0 -m visiontestsrc num-buffers=3 ! cudalabel threshold=9000 ! fakesink
  *
  * docs/elements.md defines the fields below. */
-#include "ops/label.h"
+#include "elements/label.h"
 #include "gst/measure.h"
 #include "gst/plugin.h"
 
@@ -78,22 +78,16 @@ static const CuvOption options[] = {
     {0},
 };
 
-typedef struct {
-  CuvResult common;
-  CuvLabels labels;
-  gboolean shape, contours;
-} Result;
-
 static gboolean has_region(const CuvResult *result) {
-  return ((const Result *)result)->labels.count > 0;
+  return ((const CuvLabelResult *)result)->labels.count > 0;
 }
 
 static gboolean has_shape(const CuvResult *result) {
-  return ((const Result *)result)->shape;
+  return ((const CuvLabelResult *)result)->shape;
 }
 
 static gboolean has_contours(const CuvResult *result) {
-  return ((const Result *)result)->contours;
+  return ((const CuvLabelResult *)result)->contours;
 }
 
 #define IN_REGION(member) offsetof(CuvRegion, member)
@@ -126,7 +120,7 @@ static const CuvField region_fields[] = {
 
 static const CuvRecordType region_type = {"region", sizeof(CuvRegion), region_fields};
 
-#define AT(member) offsetof(Result, labels.member)
+#define AT(member) offsetof(CuvLabelResult, labels.member)
 
 static const CuvField fields[] = {
     {"count", CUV_FIELD_COUNT, AT(count)},
@@ -144,10 +138,11 @@ static const CuvField fields[] = {
 };
 
 static void clear_result(CuvResult *result) {
-  cuv_labels_clear(&((Result *)result)->labels);
+  cuv_labels_clear(&((CuvLabelResult *)result)->labels);
 }
 
-static const CuvResultType result_type = {{"cudalabel", sizeof(Result), fields}, clear_result};
+const CuvResultType cuv_label_result_type = {{"cudalabel", sizeof(CuvLabelResult), fields},
+                                             clear_result};
 
 static CuvShape shape(const void *settings) {
   static const CuvShape shapes[] = {
@@ -163,7 +158,7 @@ static CuvShape shape(const void *settings) {
 static gboolean measure(CuvMeasure *self, const CuvJob *job, const CuvSelection *selection,
                         GError **error) {
   CuvLabelSettings settings = ((const Settings *)job->settings)->label;
-  Result *result = (Result *)job->result;
+  CuvLabelResult *result = (CuvLabelResult *)job->result;
   settings.selection = *selection;
   result->shape = settings.shape;
   result->contours = settings.contours;
@@ -171,7 +166,7 @@ static gboolean measure(CuvMeasure *self, const CuvJob *job, const CuvSelection 
 }
 
 static void add_region_metas(const CuvResult *result, GstBuffer *output) {
-  const CuvLabels *labels = &((const Result *)result)->labels;
+  const CuvLabels *labels = &((const CuvLabelResult *)result)->labels;
   GQuark type = g_quark_from_static_string(region_type.name);
   for (guint32 i = 0; i < labels->n_regions; i++) {
     CuvRect box = labels->regions[i].box;
@@ -187,7 +182,7 @@ static void cuv_label_element_class_init(CuvMeasureClass *class) {
       "Finds connected regions, and reports their number, places, readings and shapes", CUV_AUTHOR);
   cuv_filter_class_add_options(&class->parent, options, sizeof(Settings));
   class->parent.shape = shape;
-  class->result_type = &result_type;
+  class->result_type = &cuv_label_result_type;
   class->measure = measure;
   class->annotate = add_region_metas;
 }
