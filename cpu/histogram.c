@@ -16,6 +16,7 @@ enum {
   /* Keeps a value's counters in different cache sets. */
   TABLE_LENGTH = CUV_SAMPLE_VALUES + 272,
   STEP_SAMPLES = 8,
+  LEAST_STRETCH = 16, /* Of a mask, on average, that is worth moving whole. */
   SCATTERED_VALUES = 1024,
   /* From here on, counting pairs repays the splitting of their counts. */
   PAIRING_LANE_SAMPLES = 1 << 19,
@@ -39,11 +40,11 @@ typedef struct {
   CuvHistogramSummary summary;
   uint32_t counts[CUV_SAMPLE_VALUES]; /* Zero between frames. */
   uint32_t below[CUV_SAMPLE_VALUES + 1], places[CUV_VALUE_GROUPS + 1];
-  uint32_t bins[CUV_HISTOGRAM_MAX_BINS];
+  uint32_t bins[CUV_HISTOGRAM_MAX_BINS], outline[CUV_HISTOGRAM_OUTLINE_BINS];
 } Totals;
 
 typedef struct {
-  const CuvPlane *samples;
+  const CuvHistogramJob *job;
   Lane *lanes;
   int n_lanes;
   bool in_pairs;
@@ -54,7 +55,7 @@ typedef struct {
 CUV_SPECIALISED void unpack_as(const Counting *counting, uint32_t index, int count,
                                uint16_t *restrict run, int pixel_bytes, bool big_endian,
                                bool in_pairs) {
-  const CuvPlane samples = *counting->samples;
+  const CuvPlane samples = counting->job->samples;
   const int64_t lead = counting->lead;
   bool is_tight = samples.stride == cuv_plane_row_bytes(&samples);
   int64_t x = index % samples.width;
@@ -76,9 +77,9 @@ CUV_SPECIALISED void unpack_as(const Counting *counting, uint32_t index, int cou
 static void unpack(const Counting *counting, uint32_t index, int count, uint16_t *run) {
   if (counting->in_pairs)
     unpack_as(counting, index, count, run, 1, false, true);
-  else if (counting->samples->pixel_bytes == 1)
+  else if (counting->job->samples.pixel_bytes == 1)
     unpack_as(counting, index, count, run, 1, false, false);
-  else if (counting->samples->big_endian)
+  else if (counting->job->samples.big_endian)
     unpack_as(counting, index, count, run, 2, true, false);
   else
     unpack_as(counting, index, count, run, 2, false, false);
@@ -143,17 +144,47 @@ static void count_run_in_pairs(Lane *lane, const uint16_t *pairs, int count, uin
   count_values(lane, pairs, count / 2, true);
 }
 
+/* Moves the measured samples to the front, a stretch at a time, and gives their number. */
+static int keep_stretches(const uint8_t *mask, uint16_t *run, int count) {
+  int kept = 0;
+  const uint8_t *end = mask + count;
+  for (const uint8_t *first = mask; (first = memchr(first, 255, end - first));) {
+    const uint8_t *gap = memchr(first, 0, end - first);
+    int length = (gap ? gap : end) - first;
+    memmove(run + kept, run + (first - mask), length * sizeof *run);
+    kept += length;
+    first += length;
+  }
+  return kept;
+}
+
+static int keep_measured(const uint8_t *mask, uint16_t *run, int count) {
+  uint16_t edges = 0;
+  for (int i = 1; i < count; i++)
+    edges += mask[i] != mask[i - 1];
+  if (edges <= count / LEAST_STRETCH)
+    return keep_stretches(mask, run, count);
+  int kept = 0;
+  for (int i = 0; i < count; i++) {
+    run[kept] = run[i];
+    kept += mask[i] & 1;
+  }
+  return kept;
+}
+
 static void count_task(void *data, int task, int lane) {
   const Counting *counting = data;
   int64_t first = (int64_t)task * TASK_SAMPLES;
-  int64_t end = MIN(first + TASK_SAMPLES, cuv_plane_pixels(counting->samples));
+  int64_t end = MIN(first + TASK_SAMPLES, cuv_plane_pixels(&counting->job->samples));
   _Alignas(CUV_CACHE_LINE) uint16_t run[RUN_SAMPLES] = {0};
   for (int64_t index = first; index < end; index += RUN_SAMPLES) {
     int count = MIN(RUN_SAMPLES, end - index);
     unpack(counting, index, count, run);
+    if (counting->job->mask)
+      count = keep_measured(counting->job->mask + index, run, count);
     if (counting->in_pairs)
       count_run_in_pairs(&counting->lanes[lane], run, count, index);
-    else
+    else if (count > 0)
       count_run(&counting->lanes[lane], run, count, index);
   }
 }
@@ -181,8 +212,8 @@ static void split_pairs_task(void *data, int task, int unused) {
   memset(lane->unpaired, 0, sizeof lane->unpaired);
 }
 
-static uint32_t find_sample(const CuvPlane *samples, uint32_t sample, uint32_t index) {
-  while (cuv_sample_at_index(samples, index) != sample)
+static uint32_t find_sample(const CuvHistogramJob *job, uint32_t sample, uint32_t index) {
+  while (cuv_sample_at_index(&job->samples, index) != sample || !cuv_is_measured(job, index))
     index++;
   return index;
 }
@@ -195,8 +226,8 @@ static void merge_extremes(const Counting *counting, CuvHistogramSummary *summar
   }
   summary->min = least_sample(all);
   summary->max = cuv_key_score(all.greatest);
-  summary->min_index = find_sample(counting->samples, summary->min, cuv_key_index(all.least));
-  summary->max_index = find_sample(counting->samples, summary->max, cuv_key_index(all.greatest));
+  summary->min_index = find_sample(counting->job, summary->min, cuv_key_index(all.least));
+  summary->max_index = find_sample(counting->job, summary->max, cuv_key_index(all.greatest));
 }
 
 /* Moves the lanes' counts of the task's values into the totals. */
@@ -218,7 +249,7 @@ static void merge_task(void *data, int task, int unused) {
 
 static void count_samples(Counting *counting) {
   CuvHistogramSummary *summary = &counting->totals->summary;
-  cuv_parallel_for(cuv_divide_up(cuv_plane_pixels(counting->samples), TASK_SAMPLES),
+  cuv_parallel_for(cuv_divide_up(cuv_plane_pixels(&counting->job->samples), TASK_SAMPLES),
                    counting->n_lanes, count_task, counting);
   if (counting->in_pairs)
     cuv_parallel_for(counting->n_lanes, counting->n_lanes, split_pairs_task, counting);
@@ -285,6 +316,9 @@ static void summarise(const CuvHistogramJob *job, Totals *totals) {
     totals->bins[bin] = cuv_count_in_bin(counts, &binning, bin);
     peak = MAX(peak, cuv_key(totals->bins[bin], bin));
   }
+  CuvBinning outline = cuv_outline_binning(&binning);
+  for (uint32_t bin = 0; bin < outline.bins; bin++)
+    totals->outline[bin] = cuv_count_in_bin(counts, &outline, bin);
   summary->binning = binning;
   summary->peak = peak;
   cuv_count_tails(job, counts, summary);
@@ -330,11 +364,11 @@ static gboolean measure(CuvWorker *worker, const CuvHistogramJob *job, CuvHistog
       cuv_worker_scratch(worker, "histogram.totals", CUV_SIDE_DEVICE, sizeof *totals, error);
   if (!totals)
     return FALSE;
-  bool in_pairs = job->samples.pixel_bytes == 1 && pixels / n_lanes >= PAIRING_LANE_SAMPLES;
-  count_samples(
-      &(Counting){&job->samples, lanes, n_lanes, in_pairs, cuv_raster_lead(&job->samples), totals});
+  bool in_pairs =
+      job->samples.pixel_bytes == 1 && !job->mask && pixels / n_lanes >= PAIRING_LANE_SAMPLES;
+  count_samples(&(Counting){job, lanes, n_lanes, in_pairs, cuv_raster_lead(&job->samples), totals});
   summarise(job, totals);
-  *answer = (CuvHistogramAnswer){&totals->summary, totals->bins};
+  *answer = (CuvHistogramAnswer){&totals->summary, totals->bins, totals->outline};
   return !job->plot.data || paint_plot(worker, &job->plot, totals, error);
 }
 

@@ -26,7 +26,8 @@ struct Sums {
 
 struct Chunk {
   uint4 bytes;
-  uint32_t index; /* Of its first sample. */
+  uint32_t index;   /* Of its first sample. */
+  uint32_t mask[5]; /* The aligned words that hold its samples' bytes of a mask. */
 };
 
 CUV_DEVICE uint32_t least_sample(Extremes extremes) {
@@ -62,31 +63,44 @@ CUV_DEVICE uint32_t bytes_to_alignment(const uint8_t *row) {
   return -(uint32_t)(uintptr_t)row % CUV_HISTOGRAM_CHUNK_BYTES;
 }
 
-template <int PIXEL_BYTES>
-CUV_DEVICE Chunk load_chunk(const CuvHistogramParameters &p, uint32_t chunk) {
-  uint32_t y = __umul64hi(chunk + 1, p.walk.rows_in_chunk);
+template <int PIXEL_BYTES, bool MASKED>
+CUV_DEVICE Chunk load_chunk(const CuvHistogramParameters &p, uint32_t number) {
+  uint32_t y = __umul64hi(number + 1, p.walk.rows_in_chunk);
   const uint8_t *row = cuv_plane_row(&p.job.samples, y);
   uint32_t x = bytes_to_alignment(row) / PIXEL_BYTES +
-               (chunk - y * p.walk.chunks_in_row) * (CUV_HISTOGRAM_CHUNK_BYTES / PIXEL_BYTES);
-  return {__ldg(reinterpret_cast<const uint4 *>(row + (size_t)x * PIXEL_BYTES)),
-          y * p.walk.width + x};
+               (number - y * p.walk.chunks_in_row) * (CUV_HISTOGRAM_CHUNK_BYTES / PIXEL_BYTES);
+  Chunk chunk = {__ldg(reinterpret_cast<const uint4 *>(row + (size_t)x * PIXEL_BYTES)),
+                 y * p.walk.width + x};
+  if constexpr (MASKED)
+#pragma unroll
+    for (int i = 0; i <= 4 / PIXEL_BYTES; i++)
+      chunk.mask[i] = __ldg(reinterpret_cast<const uint32_t *>(p.job.mask) + chunk.index / 4 + i);
+  return chunk;
 }
 
-template <int PIXEL_BYTES> CUV_DEVICE void count_chunk(Pass &pass, Chunk chunk, bool big_endian) {
+/* All ones if the mask leaves out the chunk's sample `i`, else 0. */
+CUV_DEVICE uint32_t left_out(const Chunk &chunk, int i) {
+  uint32_t bytes = __funnelshift_r(chunk.mask[i / 4], chunk.mask[i / 4 + 1], 8 * chunk.index);
+  return __byte_perm(~bytes, 0, i % 4 * 0x1111);
+}
+
+template <int PIXEL_BYTES, bool MASKED>
+CUV_DEVICE void count_chunk(Pass &pass, const Chunk &chunk, bool big_endian) {
+  constexpr int IN_WORD = 4 / PIXEL_BYTES;
   const uint32_t words[] = {chunk.bytes.x, chunk.bytes.y, chunk.bytes.z, chunk.bytes.w};
   uint32_t first_bytes = PIXEL_BYTES == 1 ? 0x4440 : big_endian ? 0x4401 : 0x4410;
   uint32_t next_bytes = PIXEL_BYTES == 1 ? 0x01 : 0x22;
   uint32_t least = UINT32_MAX, greatest = 0;
 #pragma unroll
-  for (uint32_t word : words)
-#pragma unroll
-    for (int i = 0; i < 4 / PIXEL_BYTES; i++) {
-      uint32_t sample = __byte_perm(word, 0, first_bytes + i * next_bytes);
-      count_sample(pass, sample);
-      least = min(least, sample);
-      greatest = max(greatest, sample);
-    }
-  note_extremes(pass, least, greatest, chunk.index);
+  for (int i = 0; i < 4 * IN_WORD; i++) {
+    uint32_t sample = __byte_perm(words[i / IN_WORD], 0, first_bytes + i % IN_WORD * next_bytes);
+    uint32_t unwanted = MASKED ? left_out(chunk, i) : 0;
+    count_sample(pass, sample | unwanted);
+    least = min(least, sample | unwanted);
+    greatest = max(greatest, sample & ~unwanted);
+  }
+  if (!MASKED || least <= greatest)
+    note_extremes(pass, least, greatest, chunk.index);
 }
 
 CUV_DEVICE void clear_counters(const Pass &pass) {
@@ -97,7 +111,7 @@ CUV_DEVICE void clear_counters(const Pass &pass) {
 }
 
 /* The counters are cleared while the first loads are on their way. */
-template <int PIXEL_BYTES>
+template <int PIXEL_BYTES, bool MASKED>
 CUV_DEVICE void clear_and_count_chunks(const CuvHistogramParameters &p, Pass &pass) {
   uint32_t next = blockIdx.x * p.walk.chunks_in_block + threadIdx.x;
   uint32_t end = min((blockIdx.x + 1) * p.walk.chunks_in_block, p.walk.chunks);
@@ -105,26 +119,28 @@ CUV_DEVICE void clear_and_count_chunks(const CuvHistogramParameters &p, Pass &pa
 #pragma unroll
   for (int i = 0; i < LOADS_IN_FLIGHT; i++)
     if (next + i * THREADS < end)
-      ahead[i] = load_chunk<PIXEL_BYTES>(p, next + i * THREADS);
+      ahead[i] = load_chunk<PIXEL_BYTES, MASKED>(p, next + i * THREADS);
   clear_counters(pass);
   while (next < end) {
 #pragma unroll
     for (int i = 0; i < LOADS_IN_FLIGHT; i++, next += THREADS) {
       if (next < end)
-        count_chunk<PIXEL_BYTES>(pass, ahead[i], p.job.samples.big_endian);
+        count_chunk<PIXEL_BYTES, MASKED>(pass, ahead[i], p.job.samples.big_endian);
       if (next + LOADS_IN_FLIGHT * THREADS < end)
-        ahead[i] = load_chunk<PIXEL_BYTES>(p, next + LOADS_IN_FLIGHT * THREADS);
+        ahead[i] = load_chunk<PIXEL_BYTES, MASKED>(p, next + LOADS_IN_FLIGHT * THREADS);
     }
   }
 }
 
-template <int PIXEL_BYTES>
+template <int PIXEL_BYTES, bool MASKED>
 CUV_DEVICE void count_loose_samples(const CuvHistogramParameters &p, Pass &pass) {
   uint32_t end = min((blockIdx.x + 1) * p.walk.loose_in_block, p.walk.loose);
   for (uint32_t i = blockIdx.x * p.walk.loose_in_block + threadIdx.x; i < end; i += THREADS) {
     uint32_t y = i / p.walk.loose_in_row, x = i % p.walk.loose_in_row;
     if (x >= bytes_to_alignment(cuv_plane_row(&p.job.samples, y)) / PIXEL_BYTES)
       x += p.walk.width - p.walk.loose_in_row;
+    if (MASKED && !cuv_is_measured(&p.job, y * p.walk.width + x))
+      continue;
     uint32_t sample = cuv_sample_at(&p.job.samples, x, y);
     count_sample(pass, sample);
     note_extremes(pass, sample, sample, y * p.walk.width + x);
@@ -199,11 +215,12 @@ CUV_DEVICE void add_to_state(const Pass &pass, Extremes band, CuvHistogramState 
 }
 
 /* The first pass counts the window from 0. Any others skip what lies below the band's samples. */
-template <int PIXEL_BYTES> CUV_DEVICE void count_band(const CuvHistogramParameters &p) {
+template <int PIXEL_BYTES, bool MASKED>
+CUV_DEVICE void count_band(const CuvHistogramParameters &p) {
   Pass pass = {cuv_dynamic_shared<uint32_t>(), 0, p.window, {}};
   for (;;) {
-    clear_and_count_chunks<PIXEL_BYTES>(p, pass);
-    count_loose_samples<PIXEL_BYTES>(p, pass);
+    clear_and_count_chunks<PIXEL_BYTES, MASKED>(p, pass);
+    count_loose_samples<PIXEL_BYTES, MASKED>(p, pass);
     Extremes band = block_extremes(pass.extremes);
     if (pass.base == 0 && threadIdx.x == THREADS - 1) {
       atomicMax(&p.state->least, band.least);

@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 /* The first warps get groups and bins, and the last get ranks, so the odd jobs go between. */
+constexpr int FIRST_OUTLINE_THREAD = THREADS / 2;
 constexpr int FRAME_WARP = WARPS * 3 / 4;
 constexpr int LEAST_WARP = FRAME_WARP + 1;
 constexpr int GREATEST_WARP = FRAME_WARP + 2;
@@ -122,7 +123,7 @@ CUV_DEVICE CuvKey accumulate(const CuvHistogramParameters &p, const Workspace &s
         running_counts(quad, own.below);
   }
   if (threadIdx.x == THREADS - 1)
-    below[(size_t)groups * CUV_GROUP_VALUES] = cuv_plane_pixels(&p.job.samples);
+    below[(size_t)groups * CUV_GROUP_VALUES] = p.job.pixels;
   return commonest;
 }
 
@@ -131,12 +132,13 @@ struct Candidate {
   uint32_t index, sample;
 };
 
-CUV_DEVICE Candidate load_candidate(const CuvPlane &samples, Extremes frame) {
+CUV_DEVICE Candidate load_candidate(const CuvHistogramJob &job, Extremes frame) {
   if (warp_index() != LEAST_WARP && warp_index() != GREATEST_WARP)
     return {};
   uint32_t chunk = cuv_key_index(warp_index() == LEAST_WARP ? frame.least : frame.greatest);
-  uint32_t index = min(chunk + lane_index(), (uint32_t)cuv_plane_pixels(&samples) - 1);
-  return {index, cuv_sample_at_index(&samples, index)};
+  uint32_t index = min(chunk + lane_index(), (uint32_t)cuv_plane_pixels(&job.samples) - 1);
+  return {index,
+          cuv_is_measured(&job, index) ? cuv_sample_at_index(&job.samples, index) : UINT32_MAX};
 }
 
 CUV_DEVICE void note_position(Candidate own, uint32_t extreme, uint32_t &position) {
@@ -197,6 +199,16 @@ CUV_DEVICE CuvKey fill_bins(const CuvHistogramParameters &p, CuvRunningCounts co
   return peak;
 }
 
+CUV_DEVICE void send_outline(const CuvHistogramParameters &p, CuvRunningCounts counts,
+                             const CuvBinning &binning) {
+  uint32_t bin = threadIdx.x - FIRST_OUTLINE_THREAD;
+  if (bin >= CUV_HISTOGRAM_OUTLINE_BINS)
+    return;
+  CuvBinning outline = cuv_outline_binning(&binning);
+  if (bin < outline.bins)
+    p.host->outline[bin] = cuv_count_in_bin(counts, &outline, bin);
+}
+
 /* Where no bin holds two values, the tallest is the one with the commonest value. */
 CUV_DEVICE bool can_skip_bins(const CuvHistogramJob &job, const CuvBinning &binning) {
   return binning.end - binning.start <= binning.bins && !job.want_counts && !job.plot.data;
@@ -234,7 +246,7 @@ CUV_DEVICE void summarise(const CuvHistogramParameters &p) {
 
   bool fits = groups * CUV_GROUP_VALUES <= p.window;
   uint32_t *below = fits ? cuv_dynamic_shared<uint32_t>() : p.state->below;
-  Candidate candidate = load_candidate(p.job.samples, frame);
+  Candidate candidate = load_candidate(p.job, frame);
   if (threadIdx.x == FRAME_WARP * WARP_SIZE)
     describe_frame(p.job, frame, sums, space.summary);
   CuvKey commonest = accumulate(p, space, groups, below);
@@ -243,6 +255,7 @@ CUV_DEVICE void summarise(const CuvHistogramParameters &p) {
   CuvRunningCounts counts = {below, space.places};
   do_odd_jobs(p.job, counts, candidate, space.summary);
   CuvBinning binning = space.summary.binning;
+  send_outline(p, counts, binning);
   CuvKey peak =
       warp_max_key(can_skip_bins(p.job, binning) ? commonest : fill_bins(p, counts, binning));
   if (lane_index() == 0)

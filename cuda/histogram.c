@@ -46,8 +46,10 @@ static gboolean launch_count(CuvWorker *worker, CuvHistogramParameters *paramete
                          MIN(limits->sm_count, CUV_HISTOGRAM_MAX_BLOCKS));
   parameters->walk = plan_walk(samples, blocks);
   parameters->window = choose_window(&parameters->job, limits);
+  static const char *const kernels[2][2] = {{"histogram_8", "histogram_8_masked"},
+                                            {"histogram_16", "histogram_16_masked"}};
   CuvLaunch launch = {
-      cuv_fatbin_histogram, samples->pixel_bytes == 1 ? "histogram_8" : "histogram_16", blocks,
+      cuv_fatbin_histogram, kernels[samples->pixel_bytes - 1][parameters->job.mask != NULL], blocks,
       CUV_HISTOGRAM_THREADS, (parameters->window + CUV_HISTOGRAM_WINDOW_SPARE) * sizeof(uint32_t)};
   return cuv_cuda_launch(worker, &launch, parameters, error);
 }
@@ -79,7 +81,8 @@ static gboolean measure(CuvWorker *worker, const CuvHistogramJob *job, CuvHistog
     cuv_worker_finish(worker, NULL);
     return FALSE;
   }
-  *answer = (CuvHistogramAnswer){&parameters.host->summary, parameters.host->bins};
+  *answer = (CuvHistogramAnswer){&parameters.host->summary, parameters.host->bins,
+                                 parameters.host->outline};
   return cuv_cuda_flag_wait(worker, parameters.done, error);
 }
 

@@ -7,18 +7,26 @@
  * number of groups of values that occur. */
 #include "cuda/histogram-summary.cuh"
 
-template <int PIXEL_BYTES> CUV_DEVICE void measure(const CuvHistogramParameters &p) {
-  count_band<PIXEL_BYTES>(p);
+template <int PIXEL_BYTES, bool MASKED> CUV_DEVICE void measure(const CuvHistogramParameters &p) {
+  count_band<PIXEL_BYTES, MASKED>(p);
   if (is_last_block(&p.state->blocks_done))
     summarise(p);
 }
 
 CUV_KERNEL(THREADS) histogram_8(const __grid_constant__ CuvHistogramParameters p) {
-  measure<1>(p);
+  measure<1, false>(p);
 }
 
 CUV_KERNEL(THREADS) histogram_16(const __grid_constant__ CuvHistogramParameters p) {
-  measure<2>(p);
+  measure<2, false>(p);
+}
+
+CUV_KERNEL(THREADS) histogram_8_masked(const __grid_constant__ CuvHistogramParameters p) {
+  measure<1, true>(p);
+}
+
+CUV_KERNEL(THREADS) histogram_16_masked(const __grid_constant__ CuvHistogramParameters p) {
+  measure<2, true>(p);
 }
 
 /* Each warp finds one bar's top, and then paints rows across the block's columns. */

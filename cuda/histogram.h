@@ -21,6 +21,7 @@ enum {
 /* The bins and all that is derived from them. */
 typedef struct {
   CuvHistogramSummary summary;
+  uint32_t outline[CUV_HISTOGRAM_OUTLINE_BINS]; /* Only on the host. */
   uint32_t bins[CUV_HISTOGRAM_MAX_BINS];
 } CuvHistogramOutput;
 

@@ -7,6 +7,7 @@
 
 #define CUV_HISTOGRAM_MAX_BINS 65536
 #define CUV_HISTOGRAM_MAX_PERCENTILES 128
+#define CUV_HISTOGRAM_OUTLINE_BINS 256
 #define CUV_SAMPLE_VALUES 65536
 /* Values are handled in groups, so that the empty stretch up to a stuck pixel costs nothing. */
 #define CUV_GROUP_VALUES 128
@@ -14,7 +15,9 @@
 
 typedef struct {
   CuvPlane samples;
-  CuvPlane plot; /* Without data if none is wanted. */
+  const uint8_t *mask; /* A byte of 0 or 255 for each sample in raster order, or NULL. */
+  uint32_t pixels;     /* How many samples the mask leaves. */
+  CuvPlane plot;       /* Without data if none is wanted. */
   uint32_t bins;
   uint32_t range_start, range_end; /* With an end of 0, the range follows the frame. */
   uint32_t saturation;             /* The least sample that is saturated. */
@@ -83,6 +86,10 @@ CUV_INLINE uint32_t cuv_sample_at_index(const CuvPlane *samples, uint32_t index)
   return cuv_sample_at(samples, index % width, index / width);
 }
 
+CUV_INLINE bool cuv_is_measured(const CuvHistogramJob *job, uint32_t index) {
+  return !job->mask || job->mask[index];
+}
+
 CUV_INLINE uint32_t cuv_bin_of(const CuvBinning *binning, uint32_t sample) {
   return (sample - binning->start) * binning->bins / (binning->end - binning->start);
 }
@@ -132,13 +139,21 @@ CUV_INLINE uint32_t cuv_count_in_bin(CuvRunningCounts counts, const CuvBinning *
          cuv_count_below(counts, cuv_bin_start(binning, bin));
 }
 
+/* The same range in few enough bins to send with every result. */
+CUV_INLINE CuvBinning cuv_outline_binning(const CuvBinning *binning) {
+  uint32_t bins =
+      binning->bins < CUV_HISTOGRAM_OUTLINE_BINS ? binning->bins : CUV_HISTOGRAM_OUTLINE_BINS;
+  CuvBinning outline = {bins, binning->start, binning->end,
+                        0,    bins,           cuv_bin_step(binning->end - binning->start, bins)};
+  return outline;
+}
+
 /* Fills in `underflow`, `overflow` and `saturated`, once the summary has its binning. */
 CUV_INLINE void cuv_count_tails(const CuvHistogramJob *job, CuvRunningCounts counts,
                                 CuvHistogramSummary *summary) {
-  uint32_t pixels = cuv_plane_pixels(&job->samples);
   summary->underflow = cuv_count_below(counts, summary->binning.start);
-  summary->overflow = pixels - cuv_count_below(counts, summary->binning.end);
-  summary->saturated = pixels - cuv_count_below(counts, job->saturation);
+  summary->overflow = job->pixels - cuv_count_below(counts, summary->binning.end);
+  summary->saturated = job->pixels - cuv_count_below(counts, job->saturation);
 }
 
 typedef struct {

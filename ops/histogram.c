@@ -1,6 +1,7 @@
 #include "ops/histogram.h"
 
 #include <math.h>
+#include <string.h>
 
 static gboolean set_range(CuvHistogramJob *job, const CuvHistogramSettings *settings,
                           GError **error) {
@@ -30,14 +31,13 @@ static gboolean set_ranks(CuvHistogramJob *job, const CuvHistogramSettings *sett
   if (settings->n_percentiles < 0 || settings->n_percentiles > CUV_HISTOGRAM_MAX_PERCENTILES)
     return cuv_fail(error, CUV_ERROR_SETTINGS, "There are %d percentiles, and at most %d may be",
                     settings->n_percentiles, CUV_HISTOGRAM_MAX_PERCENTILES);
-  double pixels = cuv_plane_pixels(&job->samples);
   job->n_ranks = settings->n_percentiles;
   for (int i = 0; i < settings->n_percentiles; i++) {
     double percent = settings->percentiles[i];
     if (!(percent >= 0 && percent <= 100))
       return cuv_fail(error, CUV_ERROR_SETTINGS, "The percentile %g is not within 0 to 100",
                       percent);
-    job->ranks[i] = fmax(1, ceil(percent * pixels / 100 - 1e-6));
+    job->ranks[i] = fmax(1, ceil(percent * job->pixels / 100 - 1e-6));
   }
   return TRUE;
 }
@@ -74,8 +74,7 @@ static double deviation(const CuvHistogramSummary *summary, uint64_t pixels) {
   return sqrt((double)scaled_variance) / (double)pixels;
 }
 
-static CuvHistogram describe(const CuvHistogramSummary *summary, CuvRect rect) {
-  uint64_t pixels = (uint64_t)rect.width * rect.height;
+static CuvHistogram describe(const CuvHistogramSummary *summary, CuvRect rect, uint64_t pixels) {
   uint32_t peak_bin = cuv_key_score(summary->peak) ? cuv_key_index(summary->peak) : 0;
   return (CuvHistogram){.rect = rect,
                         .pixels = pixels,
@@ -105,14 +104,17 @@ gboolean cuv_histogram(CuvWorker *worker, const CuvHistogramSettings *settings, 
   CuvSamples samples;
   if (!cuv_channel_select(worker, &settings->selection, in, &samples, error))
     return FALSE;
-  CuvHistogramJob job = {samples.plane, .want_counts = settings->want_counts};
+  CuvHistogramJob job = {samples.plane, samples.mask.data, samples.pixels,
+                         .want_counts = settings->want_counts};
   CuvHistogramAnswer answer;
   if (!set_bins(&job, settings->bins, error) || !set_range(&job, settings, error) ||
       !set_ranks(&job, settings, error) || !set_plot(&job, plot, error) ||
       !worker->device->operations->histogram->measure(worker, &job, &answer, error))
     return FALSE;
 
-  *result = describe(answer.summary, samples.rect);
+  *result = describe(answer.summary, samples.rect, samples.pixels);
+  result->outline_bins = cuv_outline_binning(&answer.summary->binning).bins;
+  memcpy(result->outline, answer.outline, result->outline_bins * sizeof *result->outline);
   result->n_percentiles = settings->n_percentiles;
   for (int i = 0; i < settings->n_percentiles; i++)
     result->percentiles[i] = answer.summary->ranked[i];
@@ -125,10 +127,11 @@ void cuv_histogram_clear(CuvHistogram *result) {
   g_clear_pointer(&result->counts, g_bytes_unref);
 }
 
-gboolean cuv_histogram_count_samples(CuvWorker *worker, const CuvPlane *samples,
-                                     CuvSampleCounts *counts, GError **error) {
-  uint32_t values = cuv_sample_values(samples);
-  CuvHistogramJob job = {*samples, .bins = values, .range_end = values, .saturation = values - 1,
+gboolean cuv_histogram_count_selected(CuvWorker *worker, const CuvSamples *samples,
+                                      CuvSampleCounts *counts, GError **error) {
+  uint32_t values = cuv_sample_values(&samples->plane);
+  CuvHistogramJob job = {samples->plane,     samples->mask.data,  samples->pixels,
+                         .bins = values,     .range_end = values, .saturation = values - 1,
                          .want_counts = true};
   CuvHistogramAnswer answer;
   if (!worker->device->operations->histogram->measure(worker, &job, &answer, error))
@@ -136,4 +139,10 @@ gboolean cuv_histogram_count_samples(CuvWorker *worker, const CuvPlane *samples,
   uint32_t min = answer.summary->min;
   *counts = (CuvSampleCounts){min, answer.summary->max, answer.counts + min};
   return TRUE;
+}
+
+gboolean cuv_histogram_count_samples(CuvWorker *worker, const CuvPlane *samples,
+                                     CuvSampleCounts *counts, GError **error) {
+  CuvSamples all = {*samples, .pixels = cuv_plane_pixels(samples)};
+  return cuv_histogram_count_selected(worker, &all, counts, error);
 }

@@ -30,6 +30,8 @@ typedef struct {
   double mean, stddev;
   int n_percentiles;
   uint32_t percentiles[CUV_HISTOGRAM_MAX_PERCENTILES];
+  /* For drawing: the range's counts in `outline_bins` even bins, which are `bins` if those fit. */
+  uint32_t outline_bins, outline[CUV_HISTOGRAM_OUTLINE_BINS];
   GBytes *counts; /* A little-endian uint32 for each bin, if they were wanted. */
 } CuvHistogram;
 
@@ -48,11 +50,14 @@ typedef struct {
 
 gboolean cuv_histogram_count_samples(CuvWorker *worker, const CuvPlane *samples,
                                      CuvSampleCounts *counts, GError **error);
+gboolean cuv_histogram_count_selected(CuvWorker *worker, const CuvSamples *samples,
+                                      CuvSampleCounts *counts, GError **error);
 
 /* On the host, until the worker's next operation. */
 typedef struct {
   const CuvHistogramSummary *summary;
   const uint32_t *counts; /* By bin, for those that are stored, if they were wanted. */
+  const uint32_t *outline;
 } CuvHistogramAnswer;
 
 struct CuvHistogramSteps {

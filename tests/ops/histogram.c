@@ -16,6 +16,7 @@ static CuvHistogram check_with_plot(CuvWorker *worker, Picture *in, CuvHistogram
   cuv_histogram(worker, &settings, &image, plot ? &canvas : NULL, &result, &error);
   g_assert_no_error(error);
   reference_assert_histogram(&settings, in, &result);
+  reference_assert_histogram_outline(&settings, in, &result);
   if (plot) {
     picture_take_back(plot, worker);
     reference_assert_histogram_plot(&settings, in, plot);
@@ -263,6 +264,38 @@ static void test_random(CuvWorker *worker) {
   }
 }
 
+static void test_random_masks(CuvWorker *worker) {
+  for (int round = 0; round < rounds(150); round++) {
+    CuvFormat format = random_between(0, round % 4 ? CUV_FORMAT_GRAY16_BE : CUV_FORMAT_COUNT - 1);
+    g_autoptr(Picture) in = random_picture(format, random_length(round % 15 ? 300 : 2000),
+                                           random_length(round % 15 ? 100 : 1200));
+    CuvHistogramSettings settings = random_settings(&in->image);
+    g_autoptr(CuvMask) mask =
+        random_mask(in->image.width, in->image.height, settings.selection.roi);
+    settings.selection.mask = mask;
+    check_with_plot(worker, in, settings, NULL);
+    /* The worker must not go on with the part of the mask that it kept. */
+    settings.selection.roi = (CuvRect){0};
+    check_with_plot(worker, in, settings, NULL);
+  }
+}
+
+/* Most blocks and threads meet no measured sample, and the extremes also occur under the mask. */
+static void test_mask_of_two_far_pixels(CuvWorker *worker) {
+  g_autoptr(Picture) drawn = flat_picture(CUV_FORMAT_GRAY8, 1024, 600, 0);
+  picture_set(drawn, 1023, 0, 1);
+  picture_set(drawn, 0, 599, 200);
+  g_autoptr(CuvMask) mask = cuv_mask_new(&drawn->image.planes[0], "two");
+  for (int value = 0; value <= 65535; value += 65535) {
+    g_autoptr(Picture) in = flat_picture(CUV_FORMAT_GRAY16_LE, 1024, 600, value);
+    CuvHistogram result =
+        check(worker, in, (CuvHistogramSettings){.selection.mask = mask, DEFAULTS});
+    g_assert_cmpuint(result.pixels, ==, 2);
+    g_assert_cmpuint(result.min_x, ==, 1023);
+    g_assert_cmpuint(result.max_x, ==, 1023);
+  }
+}
+
 static void test_large_and_thin(CuvWorker *worker) {
   static const struct {
     CuvFormat format;
@@ -350,13 +383,17 @@ static void test_count_samples(CuvWorker *worker) {
   for (int round = 0; round < rounds(30); round++) {
     g_autoptr(Picture) in = random_picture(random_between(0, CUV_FORMAT_GRAY16_BE),
                                            random_length(400), random_length(200));
-    CuvHistogram expected =
-        reference_histogram(&(CuvHistogramSettings){.bins = 65536, .range_end = 65536}, in);
+    g_autoptr(CuvMask) mask = random_mask(in->image.width, in->image.height, (CuvRect){0});
+    CuvSelection selection = {.mask = round % 2 ? mask : NULL};
+    CuvHistogram expected = reference_histogram(
+        &(CuvHistogramSettings){selection, .bins = 65536, .range_end = 65536}, in);
     g_autoptr(GBytes) bytes = expected.counts;
     const uint32_t *occurrences = g_bytes_get_data(bytes, NULL);
     CuvImage image = picture_lend(in, worker);
     CuvSampleCounts actual;
-    g_assert_true(cuv_histogram_count_samples(worker, &image.planes[0], &actual, NULL));
+    CuvSamples samples;
+    g_assert_true(cuv_channel_select(worker, &selection, &image, &samples, NULL));
+    g_assert_true(cuv_histogram_count_selected(worker, &samples, &actual, NULL));
     g_assert_cmpuint(actual.min, ==, expected.min);
     g_assert_cmpuint(actual.max, ==, expected.max);
     for (uint32_t value = actual.min; value <= actual.max; value++)
@@ -380,6 +417,8 @@ int main(int argc, char **argv) {
   add_worker_test("histogram/nothing-in-range", test_nothing_in_range);
   add_worker_test("histogram/bad-settings-are-errors", test_bad_settings_are_errors);
   add_worker_test("histogram/random", test_random);
+  add_worker_test("histogram/random-masks", test_random_masks);
+  add_worker_test("histogram/mask-of-two-far-pixels", test_mask_of_two_far_pixels);
   add_worker_test("histogram/large-and-thin", test_large_and_thin);
   add_worker_test("histogram/large-with-flat-parts", test_large_with_flat_parts);
   add_worker_test("histogram/stuck-pixels", test_stuck_pixels);

@@ -33,3 +33,22 @@ CuvRect reference_clip(const Picture *picture, CuvRect roi) {
     roi.height = picture->image.height - roi.y;
   return roi;
 }
+
+gboolean reference_is_measured(const Picture *picture, const CuvSelection *selection, int x,
+                               int y) {
+  CuvRect roi = reference_clip(picture, selection->roi);
+  return x >= roi.x && x < roi.x + roi.width && y >= roi.y && y < roi.y + roi.height &&
+         (!selection->mask ||
+          selection->mask->plane.data[y * selection->mask->plane.stride + x] != 0);
+}
+
+CuvRect reference_measured_box(const Picture *picture, const CuvSelection *selection) {
+  if (!selection->mask)
+    return reference_clip(picture, selection->roi);
+  int left = G_MAXINT, top = G_MAXINT, right = -1, bottom = -1;
+  for (int y = 0; y < picture->image.height; y++)
+    for (int x = 0; x < picture->image.width; x++)
+      if (reference_is_measured(picture, selection, x, y))
+        left = MIN(left, x), top = MIN(top, y), right = MAX(right, x), bottom = MAX(bottom, y);
+  return (CuvRect){left, top, right - left + 1, bottom - top + 1};
+}

@@ -7,9 +7,11 @@
 /* Gives how often each value occurs, and notes the extremes and the sum. */
 static uint64_t *tally(const CuvSelection *selection, const Picture *in, CuvHistogram *result) {
   uint64_t *occurrences = g_new0(uint64_t, 65536);
-  CuvRect rect = result->rect = reference_clip(in, selection->roi);
+  CuvRect rect = result->rect = reference_measured_box(in, selection);
   for (int y = rect.y; y < rect.y + rect.height; y++) {
     for (int x = rect.x; x < rect.x + rect.width; x++) {
+      if (!reference_is_measured(in, selection, x, y))
+        continue;
       uint32_t sample = reference_sample(in, selection->channel, x, y);
       if (result->pixels == 0 || sample < result->min)
         result->min = sample, result->min_x = x, result->min_y = y;
@@ -26,6 +28,7 @@ static uint64_t *tally(const CuvSelection *selection, const Picture *in, CuvHist
 static void choose_range(const CuvHistogramSettings *settings, int container, int depth,
                          CuvHistogram *result) {
   result->bins = settings->bins;
+  result->outline_bins = MIN(settings->bins, 256);
   result->range_start = settings->range_start;
   result->range_end = settings->range_end ? settings->range_end : 1 << depth;
   if (settings->bit_depth || settings->range_start || settings->range_end)
@@ -46,12 +49,15 @@ static void fill_bins(const uint64_t *occurrences, CuvHistogram *result) {
   uint32_t *counts = g_new0(uint32_t, result->bins);
   uint64_t span = result->range_end - result->range_start;
   for (uint64_t value = result->min; value <= result->max; value++) {
-    if (value < result->range_start)
+    if (value < result->range_start) {
       result->underflow += occurrences[value];
-    else if (value >= result->range_end)
+    } else if (value >= result->range_end) {
       result->overflow += occurrences[value];
-    else
+    } else {
       counts[(value - result->range_start) * result->bins / span] += occurrences[value];
+      result->outline[(value - result->range_start) * result->outline_bins / span] +=
+          occurrences[value];
+    }
   }
   for (uint32_t bin = 0; bin < result->bins; bin++) {
     if (counts[bin] > result->peak_count)
@@ -140,6 +146,14 @@ void reference_assert_histogram(const CuvHistogramSettings *settings, const Pict
   g_assert_cmpuint(g_bytes_get_size(actual->counts), ==, g_bytes_get_size(counts));
   for (uint32_t bin = 0; bin < expected.bins; bin++)
     g_assert_cmpuint(count_in(actual->counts, bin), ==, count_in(counts, bin));
+}
+
+void reference_assert_histogram_outline(const CuvHistogramSettings *settings, const Picture *in,
+                                        const CuvHistogram *actual) {
+  CuvHistogram expected = reference_histogram(settings, in);
+  g_bytes_unref(expected.counts);
+  g_assert_cmpmem(actual->outline, actual->outline_bins * sizeof(uint32_t), expected.outline,
+                  expected.outline_bins * sizeof(uint32_t));
 }
 
 void reference_assert_histogram_plot(const CuvHistogramSettings *settings, const Picture *in,

@@ -12,5 +12,8 @@ void reference_assert_histogram(const CuvHistogramSettings *settings, const Pict
                                 const CuvHistogram *actual);
 
 /* Checks every pixel of a GRAY8 or RGBA plot. */
+/* Apart from the rest, since messages do not carry it. */
+void reference_assert_histogram_outline(const CuvHistogramSettings *settings, const Picture *in,
+                                        const CuvHistogram *actual);
 void reference_assert_histogram_plot(const CuvHistogramSettings *settings, const Picture *in,
                                      const Picture *plot);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/image.h"
-#include "ops/worker.h"
+#include "ops/mask.h"
 
 /* Every byte starts as this, so padding that is read or pixels that are not written show. */
 #define PICTURE_FILLER 0xfd
@@ -38,6 +38,9 @@ guint8 *picture_pixel(const Picture *picture, int plane, int x, int y);
 CuvImage picture_lend(Picture *picture, CuvWorker *worker);
 /* Waits for the worker, copies a lent picture back, and asserts that only its pixels changed. */
 void picture_take_back(Picture *picture, CuvWorker *worker);
+
+/* Speckles and patches, by the test's seed. The pixel at `kept`'s corner is always measured. */
+CuvMask *random_mask(int width, int height, CuvRect kept);
 
 /* Names the first byte that differs. The layouts need not match. */
 void picture_assert_equal(const Picture *actual, const Picture *expected);
