@@ -6,6 +6,9 @@
 #include "elements/label.h"
 #include "gst/measure.h"
 #include "gst/plugin.h"
+#include "ops/label-threshold.h"
+
+#include <math.h>
 
 typedef CuvMeasure CudaLabel;
 typedef CuvMeasureClass CudaLabelClass;
@@ -47,9 +50,9 @@ CUV_DEFINE_ENUM(output_type, "CuvLabelOutput",
 
 static const CuvOption options[] = {
     {"threshold", CUV_OPTION_DOUBLE, PLACE(threshold), -G_MAXDOUBLE, G_MAXDOUBLE, -G_MAXDOUBLE,
-     "The least foreground reading, in counts. Unset, it is 1, or an automatic mode's cut"},
+     "The least foreground reading, in units. Unset, it is sample 1, or an automatic mode's cut"},
     {"threshold-max", CUV_OPTION_DOUBLE, PLACE(threshold_max), -G_MAXDOUBLE, G_MAXDOUBLE,
-     G_MAXDOUBLE, "The greatest foreground reading, in counts"},
+     G_MAXDOUBLE, "The greatest foreground reading, in units"},
     {"mode", CUV_OPTION_ENUM, PLACE(mode), .help = "What is foreground", .enum_type = mode_type},
     {"sigma-factor", CUV_OPTION_DOUBLE, PLACE(sigma_factor), 0, G_MAXDOUBLE, 4,
      "How many deviations from the background the sigma and robust modes cut"},
@@ -105,7 +108,7 @@ static const CuvField region_fields[] = {
     {"max", CUV_FIELD_SAMPLE, IN_REGION(max)},
     {"max-x", CUV_FIELD_UINT, IN_REGION(max_x)},
     {"max-y", CUV_FIELD_UINT, IN_REGION(max_y)},
-    {"mean", CUV_FIELD_DOUBLE, IN_REGION(mean)},
+    {"mean", CUV_FIELD_LEVEL, IN_REGION(mean)},
     {"sum", CUV_FIELD_COUNT, IN_REGION(sum)},
     {"weighted-x", CUV_FIELD_DOUBLE, IN_REGION(weighted_x), has_shape},
     {"weighted-y", CUV_FIELD_DOUBLE, IN_REGION(weighted_y), has_shape},
@@ -129,8 +132,8 @@ static const CuvField fields[] = {
     {"max", CUV_FIELD_SAMPLE, AT(max), has_region},
     {"max-x", CUV_FIELD_UINT, AT(max_x), has_region},
     {"max-y", CUV_FIELD_UINT, AT(max_y), has_region},
-    {"threshold", CUV_FIELD_DOUBLE, AT(threshold)},
-    {"threshold-dark", CUV_FIELD_DOUBLE, AT(threshold_dark)},
+    {"threshold", CUV_FIELD_DOUBLE, offsetof(CuvLabelResult, threshold)},
+    {"threshold-dark", CUV_FIELD_DOUBLE, offsetof(CuvLabelResult, threshold_dark)},
     {"truncated", CUV_FIELD_BOOLEAN, AT(truncated)},
     {"regions", CUV_FIELD_RECORDS, AT(regions), .count_offset = AT(n_regions),
      .item = &region_type},
@@ -155,14 +158,42 @@ static CuvShape shape(const void *settings) {
   return shapes[((const Settings *)settings)->label.output];
 }
 
+static gboolean is_set(double limit) {
+  return fabs(limit) < G_MAXDOUBLE;
+}
+
+static double limit_in_counts(const CuvResult *result, double limit) {
+  const double far = G_MAXDOUBLE / 2;
+  return is_set(limit) ? CLAMP((limit - result->offset) / result->scale, -far, far) : limit;
+}
+
+static void note_thresholds(CuvLabelResult *result, const CuvLabelSettings *asked) {
+  gboolean is_fixed =
+      asked->mode == CUV_LABEL_MODE_THRESHOLD || asked->mode == CUV_LABEL_MODE_EQUAL;
+  result->threshold = is_fixed && is_set(asked->threshold)
+                          ? asked->threshold
+                          : cuv_result_reading(&result->common, result->labels.threshold);
+  result->threshold_dark = cuv_result_reading(&result->common, result->labels.threshold_dark);
+  result->least_max = is_set(asked->threshold) ? asked->threshold : -INFINITY;
+}
+
 static gboolean measure(CuvMeasure *self, const CuvJob *job, const CuvSelection *selection,
                         GError **error) {
-  CuvLabelSettings settings = ((const Settings *)job->settings)->label;
+  const CuvLabelSettings *asked = &((const Settings *)job->settings)->label;
+  /* Here, so that the error names the user's own numbers. */
+  if (is_set(asked->threshold) && !cuv_label_check_limits(asked, error))
+    return FALSE;
+  CuvLabelSettings settings = *asked;
   CuvLabelResult *result = (CuvLabelResult *)job->result;
   settings.selection = *selection;
+  settings.threshold = limit_in_counts(job->result, asked->threshold);
+  settings.threshold_max = limit_in_counts(job->result, asked->threshold_max);
   result->shape = settings.shape;
   result->contours = settings.contours;
-  return cuv_label(job->worker, &settings, job->in, job->out, &result->labels, error);
+  if (!cuv_label(job->worker, &settings, job->in, job->out, &result->labels, error))
+    return FALSE;
+  note_thresholds(result, asked);
+  return TRUE;
 }
 
 static void add_region_metas(const CuvResult *result, GstBuffer *output) {

@@ -1,6 +1,9 @@
 #include "gst/measure.h"
 
+#include "gst/region.h"
 #include "gst/result-meta.h"
+
+#include <math.h>
 
 G_DEFINE_ABSTRACT_TYPE(CuvMeasure, cuv_measure, CUV_TYPE_FILTER)
 
@@ -16,16 +19,15 @@ static const CuvOption options[] = {
      .help = "Post each result as an element message. It is attached to the buffer in any case"},
     {"interval", CUV_OPTION_NANOSECONDS, PLACE(interval),
      .help = "Least running time between messages, in nanoseconds"},
-    {"roi-x", CUV_OPTION_INT, PLACE(selection.roi.x), 0, G_MAXINT, 0,
-     "Left edge of the measured region, in pixels"},
-    {"roi-y", CUV_OPTION_INT, PLACE(selection.roi.y), 0, G_MAXINT, 0,
-     "Top edge of the measured region, in pixels"},
-    {"roi-width", CUV_OPTION_INT, PLACE(selection.roi.width), 0, G_MAXINT, 0,
-     "Width of the measured region, in pixels; 0 reaches the frame's edge"},
-    {"roi-height", CUV_OPTION_INT, PLACE(selection.roi.height), 0, G_MAXINT, 0,
-     "Height of the measured region, in pixels; 0 reaches the frame's edge"},
+    CUV_REGION_OPTIONS(CuvMeasureSettings, selection.roi),
     {"channel", CUV_OPTION_ENUM, PLACE(selection.channel),
      .help = "What is measured of RGB input. YUV is measured on Y", .enum_type = channel_type},
+    {"scale", CUV_OPTION_DOUBLE, PLACE(scale), -G_MAXDOUBLE, G_MAXDOUBLE, 1,
+     "Units for each count, above 0. A reading is sample x scale + offset"},
+    {"offset", CUV_OPTION_DOUBLE, PLACE(offset), -G_MAXDOUBLE, G_MAXDOUBLE, 0,
+     "The reading of a sample of 0, in units"},
+    {"unit", CUV_OPTION_TEXT, PLACE(unit), .help = "What readings are in, as text for results",
+     .fallback_text = "counts"},
     {0},
 };
 
@@ -33,60 +35,42 @@ static const CuvMeasureClass *class_of(CuvFilter *filter) {
   return (const CuvMeasureClass *)CUV_FILTER_GET_CLASS(filter);
 }
 
-/* Returns whether anything is left. A length of 0 reaches the edge. */
-static gboolean narrow(int *start, int *length, int window_start, int window_length) {
-  gint64 window_end = window_start + window_length;
-  gint64 end = *length ? MIN((gint64)*start + *length, window_end) : window_end;
-  *start = MAX(*start, window_start);
-  *length = end - *start;
-  return *length > 0;
+static gboolean check_scale(const CuvMeasureSettings *settings, GError **error) {
+  if (settings->scale <= 0)
+    return cuv_fail(error, CUV_ERROR_SETTINGS, "scale=%g is not above 0", settings->scale);
+  if (!isfinite(settings->scale * 2 * G_MAXUINT16 + fabs(settings->offset)))
+    return cuv_fail(error, CUV_ERROR_SETTINGS, "scale=%g and offset=%g give readings that overflow",
+                    settings->scale, settings->offset);
+  return TRUE;
 }
 
 static gboolean process(CuvFilter *filter, CuvJob *job, GError **error) {
   const CuvMeasureSettings *settings = job->settings;
   CuvSelection selection = settings->selection;
-  CuvRect *roi = &selection.roi, visible = job->visible;
-  if (!narrow(&roi->x, &roi->width, visible.x, visible.width) ||
-      !narrow(&roi->y, &roi->height, visible.y, visible.height))
-    return cuv_fail(
-        error, CUV_ERROR_SETTINGS, "The region at roi-x=%d, roi-y=%d lies outside the %dx%d frame",
-        settings->selection.roi.x, settings->selection.roi.y, visible.width, visible.height);
+  if (!check_scale(settings, error) || !cuv_region_clip(&selection.roi, job->visible, error))
+    return FALSE;
   job->result = cuv_result_new(class_of(filter)->result_type);
+  job->result->backend = job->worker->device->class->name;
+  job->result->scale = settings->scale;
+  job->result->offset = settings->offset;
   return class_of(filter)->measure((CuvMeasure *)filter, job, &selection, error);
-}
-
-static void stamp(CuvFilter *filter, const CuvJob *job, GstBuffer *output) {
-  const GstSegment *segment = &GST_BASE_TRANSFORM(filter)->segment;
-  CuvResult *result = job->result;
-  result->source = gst_object_get_name(GST_OBJECT(filter));
-  result->origin = filter;
-  result->wall_clock = g_get_real_time();
-  result->timestamp = GST_BUFFER_PTS(output);
-  result->duration = GST_BUFFER_DURATION(output);
-  result->stream_time = result->running_time = GST_CLOCK_TIME_NONE;
-  if (segment->format == GST_FORMAT_TIME) {
-    result->stream_time = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, result->timestamp);
-    result->running_time = gst_segment_to_running_time(segment, GST_FORMAT_TIME, result->timestamp);
-  }
-  result->frame = job->frame;
-  result->backend = job->worker->device->class->name;
-  result->unit = "counts";
 }
 
 static void deliver(CuvFilter *filter, const CuvJob *job, GstBuffer *output) {
   const CuvMeasureSettings *settings = job->settings;
   const CuvMeasureClass *class = class_of(filter);
-  stamp(filter, job, output);
-  cuv_buffer_add_result(output, job->result, class->parent.shape(settings).own_width == 0);
+  CuvResult *result = job->result;
+  cuv_result_stamp(result, GST_BASE_TRANSFORM(filter), output, job->frame, settings->unit);
+  result->is_posted =
+      settings->post_messages &&
+      cuv_result_is_due(result, settings->interval, &((CuvMeasure *)filter)->last_posted);
+  cuv_buffer_add_result(output, result, class->parent.shape(settings).own_width == 0);
   if (class->annotate)
-    class->annotate(job->result, output);
-
-  CuvMeasure *self = (CuvMeasure *)filter;
-  if (settings->post_messages &&
-      cuv_result_is_due(job->result, settings->interval, &self->last_posted))
+    class->annotate(result, output);
+  if (result->is_posted)
     gst_element_post_message(
         GST_ELEMENT(filter),
-        gst_message_new_element(GST_OBJECT(filter), cuv_result_to_structure(job->result)));
+        gst_message_new_element(GST_OBJECT(filter), cuv_result_to_structure(result)));
 }
 
 static gboolean start(GstBaseTransform *transform) {

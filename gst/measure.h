@@ -10,6 +10,8 @@ typedef struct {
   gboolean post_messages;
   GstClockTime interval;
   CuvSelection selection;
+  double scale, offset;
+  char *unit;
 } CuvMeasureSettings;
 
 #define CUV_TYPE_MEASURE (cuv_measure_get_type())

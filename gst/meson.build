@@ -14,6 +14,7 @@ gst_sources = files(
   'options.c',
   'plugin.c',
   'pool.c',
+  'region.c',
   'result.c',
   'result-json.c',
   'result-meta.c',

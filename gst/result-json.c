@@ -34,7 +34,7 @@ static JsonArray *list_items(const CuvField *field, const CuvResult *result, con
   for (guint32 i = 0; i < cuv_field_length(field, record); i++) {
     if (field->kind == CUV_FIELD_SAMPLES) {
       const guint32 *samples = G_STRUCT_MEMBER_P(record, field->offset);
-      json_array_add_double_element(list, samples[i]);
+      json_array_add_double_element(list, cuv_result_reading(result, samples[i]));
     } else {
       JsonObject *item = json_object_new();
       add_fields(item, field->item->fields, result, cuv_field_record(field, record, i));
@@ -62,10 +62,10 @@ static void add_fields(JsonObject *object, const CuvField *fields, const CuvResu
         json_object_set_int_member(object, field->name, *(const guint64 *)at);
       break;
     case CUV_FIELD_DOUBLE:
-      json_object_set_double_member(object, field->name, *(const double *)at);
-      break;
     case CUV_FIELD_SAMPLE:
-      json_object_set_double_member(object, field->name, *(const guint32 *)at);
+    case CUV_FIELD_LEVEL:
+    case CUV_FIELD_SPREAD:
+      json_object_set_double_member(object, field->name, cuv_field_number(field, result, at));
       break;
     case CUV_FIELD_BOOLEAN:
       json_object_set_boolean_member(object, field->name, *(const gboolean *)at);

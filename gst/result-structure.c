@@ -12,7 +12,8 @@ static void set_list(GValue *list, const CuvField *field, const CuvResult *resul
     GValue item = G_VALUE_INIT;
     if (field->kind == CUV_FIELD_SAMPLES) {
       const guint32 *samples = G_STRUCT_MEMBER_P(record, field->offset);
-      g_value_set_double(g_value_init(&item, G_TYPE_DOUBLE), samples[i]);
+      g_value_set_double(g_value_init(&item, G_TYPE_DOUBLE),
+                         cuv_result_reading(result, samples[i]));
     } else {
       GstStructure *structure = gst_structure_new_empty(field->item->name);
       add_fields(structure, field->item->fields, result, cuv_field_record(field, record, i));
@@ -38,10 +39,10 @@ static void add_fields(GstStructure *structure, const CuvField *fields, const Cu
       g_value_set_uint64(g_value_init(&value, G_TYPE_UINT64), *(const guint64 *)at);
       break;
     case CUV_FIELD_DOUBLE:
-      g_value_set_double(g_value_init(&value, G_TYPE_DOUBLE), *(const double *)at);
-      break;
     case CUV_FIELD_SAMPLE:
-      g_value_set_double(g_value_init(&value, G_TYPE_DOUBLE), *(const guint32 *)at);
+    case CUV_FIELD_LEVEL:
+    case CUV_FIELD_SPREAD:
+      g_value_set_double(g_value_init(&value, G_TYPE_DOUBLE), cuv_field_number(field, result, at));
       break;
     case CUV_FIELD_BOOLEAN:
       g_value_set_boolean(g_value_init(&value, G_TYPE_BOOLEAN), *(const gboolean *)at);

@@ -16,6 +16,7 @@ const CuvField cuv_result_common_fields[] = {
 CuvResult *cuv_result_new(const CuvResultType *type) {
   CuvResult *result = g_atomic_rc_box_alloc0(type->record.size);
   result->type = type;
+  result->scale = 1;
   return result;
 }
 
@@ -25,12 +26,61 @@ CuvResult *cuv_result_ref(CuvResult *result) {
 
 static void clear_result(gpointer data) {
   CuvResult *result = data;
-  result->type->clear(result);
+  if (result->type->clear)
+    result->type->clear(result);
   g_free(result->source);
+  g_free(result->unit);
+  g_clear_pointer(&result->mask, cuv_mask_unref);
 }
 
 void cuv_result_unref(CuvResult *result) {
   g_atomic_rc_box_release_full(result, clear_result);
+}
+
+void cuv_result_stamp(CuvResult *result, GstBaseTransform *element, const GstBuffer *buffer,
+                      guint64 frame, const char *unit) {
+  const GstSegment *segment = &element->segment;
+  result->source = gst_object_get_name(GST_OBJECT(element));
+  result->origin = element;
+  result->wall_clock = g_get_real_time();
+  result->timestamp = GST_BUFFER_PTS(buffer);
+  result->duration = GST_BUFFER_DURATION(buffer);
+  result->stream_time = result->running_time = GST_CLOCK_TIME_NONE;
+  if (segment->format == GST_FORMAT_TIME) {
+    result->stream_time = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, result->timestamp);
+    result->running_time = gst_segment_to_running_time(segment, GST_FORMAT_TIME, result->timestamp);
+  }
+  result->frame = frame;
+  result->unit = g_utf8_make_valid(unit ? unit : "", -1);
+}
+
+/* Scales and offsets are decimal numbers. Rounding to 14 digits of the larger term takes their
+ * binary error away, so 30315 x 0.01 - 273.15 is 30 and meets a limit of 30. */
+double cuv_result_reading(const CuvResult *result, double counts) {
+  if (result->scale == 1 && result->offset == 0)
+    return counts;
+  double scaled = counts * result->scale, reading = scaled + result->offset;
+  double steps = exp10(13 - floor(log10(fmax(fabs(scaled), fabs(result->offset)))));
+  return isnormal(steps) ? round(reading * steps) / steps + 0.0 : reading;
+}
+
+double cuv_field_number(const CuvField *field, const CuvResult *result, const void *value) {
+  switch (field->kind) {
+  case CUV_FIELD_UINT:
+    return *(const guint32 *)value;
+  case CUV_FIELD_COUNT:
+    return (double)*(const guint64 *)value;
+  case CUV_FIELD_DOUBLE:
+    return *(const double *)value;
+  case CUV_FIELD_SAMPLE:
+    return cuv_result_reading(result, *(const guint32 *)value);
+  case CUV_FIELD_LEVEL:
+    return cuv_result_reading(result, *(const double *)value);
+  case CUV_FIELD_SPREAD:
+    return *(const double *)value * result->scale;
+  default:
+    return NAN;
+  }
 }
 
 const void *cuv_field_find(const CuvField *field, const CuvResult *result, const void *record) {
@@ -38,6 +88,7 @@ const void *cuv_field_find(const CuvField *field, const CuvResult *result, const
   gboolean is_bytes = field->kind == CUV_FIELD_NUMBERS || field->kind == CUV_FIELD_POINTS;
   if ((field->is_present && !field->is_present(result)) ||
       (field->kind == CUV_FIELD_DOUBLE && !isfinite(*(const double *)value)) ||
+      (field->kind == CUV_FIELD_TEXT && !*(const char *const *)value) ||
       (is_bytes && !*(GBytes *const *)value))
     return NULL;
   return value;

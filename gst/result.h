@@ -2,7 +2,9 @@
  * once it is on a buffer. Its bus message and its JSON line are both made from one table. */
 #pragma once
 
-#include <gst/gst.h>
+#include "ops/mask.h"
+
+#include <gst/base/gstbasetransform.h>
 
 typedef struct CuvResult CuvResult;
 
@@ -11,7 +13,9 @@ typedef enum {
   CUV_FIELD_COUNT,   /* 64 bits. */
   CUV_FIELD_TIME,    /* A GstClockTime, which is null in JSON when unknown. */
   CUV_FIELD_DOUBLE,  /* Left out unless finite. */
-  CUV_FIELD_SAMPLE,  /* 32 bits, reported as a double. */
+  CUV_FIELD_SAMPLE,  /* 32 bits in counts, reported as a reading. */
+  CUV_FIELD_LEVEL,   /* A double in counts, reported as a reading. */
+  CUV_FIELD_SPREAD,  /* A double in counts, reported times the scale. */
   CUV_FIELD_BOOLEAN, /* A gboolean. */
   CUV_FIELD_TEXT,
   CUV_FIELD_NUMBERS, /* GBytes of little-endian 32-bit integers; left out when NULL. */
@@ -39,7 +43,9 @@ struct CuvField {
 
 typedef struct {
   CuvRecordType record; /* Its size and offsets are of a struct that starts with a CuvResult. */
-  void (*clear)(CuvResult *result);
+  void (*clear)(CuvResult *result); /* Optional. */
+  /* Its element decides which ones matter, by `is_posted`, and nothing else may thin them. */
+  gboolean is_event;
 } CuvResultType;
 
 struct CuvResult {
@@ -49,19 +55,31 @@ struct CuvResult {
   gint64 wall_clock;    /* When it was measured, in µs since 1970. */
   GstClockTime timestamp, stream_time, running_time, duration;
   guint64 frame;
-  const char *backend, *unit;
+  const char *backend; /* Static. Left out if NULL. */
+  char *unit;
+  double scale, offset; /* A reading is counts x scale + offset. */
+  CuvMask *mask;        /* NULL if there was none. */
+  gboolean is_posted;
 };
 
-/* Zeroed, but for its type. */
+/* Zeroed, but for its type and a scale of 1. */
 CuvResult *cuv_result_new(const CuvResultType *type);
 CuvResult *cuv_result_ref(CuvResult *result);
 void cuv_result_unref(CuvResult *result);
+
+/* Says that `element` made the result just now, for `buffer`. `unit` is copied, as valid UTF-8. */
+void cuv_result_stamp(CuvResult *result, GstBaseTransform *element, const GstBuffer *buffer,
+                      guint64 frame, const char *unit);
+
+double cuv_result_reading(const CuvResult *result, double counts);
 
 /* The fields that every result starts with. */
 extern const CuvField cuv_result_common_fields[];
 
 /* Where the field's value lies in `record`, or NULL if it has none. */
 const void *cuv_field_find(const CuvField *field, const CuvResult *result, const void *record);
+/* A single number as it is reported, given where it lies. NaN for other kinds of field. */
+double cuv_field_number(const CuvField *field, const CuvResult *result, const void *value);
 guint32 cuv_field_length(const CuvField *field, const void *record);
 const void *cuv_field_record(const CuvField *field, const void *record, gsize index);
 
