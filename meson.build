@@ -16,6 +16,8 @@ add_project_arguments(
 root_include = include_directories('.')
 glib_dep = dependency('glib-2.0', include_type: 'system')
 maths_dep = cc.find_library('m')
+png_dep = dependency('libpng', include_type: 'system')
+tiff_dep = dependency('libtiff-4', version: '>= 4.5', include_type: 'system')
 
 subdir('ops')
 subdir('cpu')
@@ -54,6 +56,6 @@ if not get_option('tests').disabled()
 endif
 
 if get_option('bench').enabled()
-  assert(is_variable('support_dep'), 'The benchmarks use the tests\' frames, which need libpng')
+  assert(is_variable('support_dep'), 'The benchmarks use the tests\' frames')
   subdir('bench')
 endif

@@ -1,8 +1,3 @@
-png_dep = dependency('libpng', include_type: 'system', required: get_option('tests'))
-if not png_dep.found()
-  subdir_done()
-endif
-
 support_lib = static_library('cuv-test-support',
   files(
     'support/backends.c',
@@ -39,6 +34,11 @@ foreach stem : operation_tests
   )
   test('ops-' + stem, program, protocol: 'tap', timeout: 1200)
 endforeach
+
+program = executable('test-ops-image-file', 'ops/image-file.c',
+  dependencies: [support_dep, png_dep, tiff_dep],
+)
+test('ops-image-file', program, protocol: 'tap', timeout: 1200)
 
 rig_deps = [support_dep, plugin_dep, driver_dep]
 foreach name : ['gstreamer-app-1.0', 'gstreamer-check-1.0']

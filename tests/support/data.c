@@ -1,6 +1,10 @@
 #include "tests/support/data.h"
 
+#include "ops/image-file.h"
+
+#include <glib/gstdio.h>
 #include <png.h>
+#include <stdlib.h>
 #include <string.h>
 
 char *data_path(const char *name) {
@@ -41,4 +45,41 @@ Picture *data_picture_or_skip(const char *name) {
   if (!path)
     g_test_skip("CUV_TEST_DATA names no folder of real frames");
   return path ? picture_read_png(path) : NULL;
+}
+
+static char *scratch_folder;
+
+static void remove_scratch(void) {
+  g_autoptr(GDir) folder = g_dir_open(scratch_folder, 0, NULL);
+  for (const char *name; (name = g_dir_read_name(folder));)
+    g_remove(scratch_path(name));
+  g_rmdir(scratch_folder);
+}
+
+const char *scratch_path(const char *name) {
+  if (!scratch_folder) {
+    scratch_folder = g_dir_make_tmp("cudavision-XXXXXX", NULL);
+    g_assert_nonnull(scratch_folder);
+    atexit(remove_scratch);
+  }
+  g_autofree char *path = g_build_filename(scratch_folder, name, NULL);
+  return g_intern_string(path);
+}
+
+const char *scratch_file(const char *name, const char *text) {
+  g_assert_true(g_file_set_contents(scratch_path(name), text, -1, NULL));
+  return scratch_path(name);
+}
+
+const char *scratch_image(const char *name, const Picture *picture) {
+  g_autoptr(GError) error = NULL;
+  cuv_image_file_write(scratch_path(name), &picture->image, &error);
+  g_assert_no_error(error);
+  return scratch_path(name);
+}
+
+void assert_file_error(const GError *error, const char *path, const char *cause) {
+  g_assert_nonnull(error);
+  if (!g_str_has_prefix(error->message, path) || !strstr(error->message, cause))
+    g_error("\"%s\" does not name %s and \"%s\"", error->message, path, cause);
 }

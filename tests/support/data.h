@@ -1,4 +1,5 @@
-/* Real frames, which are not part of the project, from the folder that CUV_TEST_DATA names. */
+/* Files for tests: scratch ones, and real frames, which are not part of the project, from the
+ * folder that CUV_TEST_DATA names. */
 #pragma once
 
 #include "tests/support/picture.h"
@@ -11,3 +12,11 @@ Picture *picture_read_png(const char *path);
 
 /* The named file; or NULL after marking the test as skipped. */
 Picture *data_picture_or_skip(const char *name);
+
+/* A path in a folder that is removed when the program ends. The string lasts as long. */
+const char *scratch_path(const char *name);
+const char *scratch_file(const char *name, const char *text);
+const char *scratch_image(const char *name, const Picture *picture);
+
+/* Asserts that the message starts with `path` and contains `cause`. */
+void assert_file_error(const GError *error, const char *path, const char *cause);
