@@ -9,6 +9,7 @@ gst_sources = files(
   'errors.c',
   'filter.c',
   'frame.c',
+  'levels-meta.c',
   'measure.c',
   'metas.c',
   'options.c',

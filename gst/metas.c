@@ -1,5 +1,6 @@
 #include "gst/metas.h"
 
+#include "gst/levels-meta.h"
 #include "gst/result-meta.h"
 
 static gboolean has_tag(const GstMeta *meta, const char *tag) {
@@ -15,6 +16,11 @@ static gboolean describes_memory(const GstMeta *meta) {
 static gboolean has_geometry(const GstMeta *meta) {
   return has_tag(meta, GST_META_TAG_VIDEO_SIZE_STR) ||
          has_tag(meta, GST_META_TAG_VIDEO_ORIENTATION_STR);
+}
+
+static gboolean describes_colors(const GstMeta *meta) {
+  return has_tag(meta, GST_META_TAG_VIDEO_COLORSPACE_STR) ||
+         meta->info->api == cuv_levels_meta_api_get_type();
 }
 
 static CuvRect orient(const CuvMetaRoute *route, CuvRect rect) {
@@ -61,8 +67,7 @@ static void move_meta(const CuvMetaRoute *route, GstMeta *meta, GstBuffer *from,
 static void forward_meta(const CuvMetaRoute *route, GstMeta *meta, GstBuffer *from, GstBuffer *to) {
   const CuvShape *shape = route->shape;
   if (!meta->info->transform_func || describes_memory(meta) ||
-      (shape->formats && has_tag(meta, GST_META_TAG_VIDEO_COLORSPACE_STR)) ||
-      (shape->own_width && has_geometry(meta)))
+      (shape->formats && describes_colors(meta)) || (shape->own_width && has_geometry(meta)))
     return;
   if (!cuv_orientation_is_identity(shape->orientation) && has_geometry(meta)) {
     move_meta(route, meta, from, to);
