@@ -5,6 +5,7 @@
 #include "gst/options.h"
 #include "gst/plugin.h"
 #include "gst/result-meta.h"
+#include "gst/stream.h"
 
 #include <gst/base/gstbasetransform.h>
 #include <gst/video/video.h>
@@ -29,7 +30,8 @@ static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE(
 
 static const CuvOption options[] = {
     {"interval", CUV_OPTION_NANOSECONDS, CUV_PLACE(Settings, interval),
-     .help = "Least running time between the lines of each measuring element, in nanoseconds"},
+     .help = "Least running time between the lines of each measuring element, in nanoseconds. "
+             "An alarm's lines are never thinned"},
     {0},
 };
 
@@ -67,7 +69,8 @@ static GString *write_lines(VisionReport *self, GstBuffer *frame) {
   GString *text = g_string_new(NULL);
   gpointer state = NULL;
   for (const CuvResult *result; (result = cuv_buffer_next_result(frame, &state));)
-    if (cuv_result_is_due(result, interval, last_written(self, result)))
+    if (result->type->is_event ? result->is_posted
+                               : cuv_result_is_due(result, interval, last_written(self, result)))
       cuv_result_append_json(result, text);
   return text;
 }
@@ -103,14 +106,6 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   return GST_BASE_TRANSFORM_CLASS(cuv_report_parent_class)->sink_event(transform, event);
 }
 
-/* A late line is still wanted, so QoS neither drops frames here nor reaches the camera. */
-static gboolean src_event(GstBaseTransform *transform, GstEvent *event) {
-  if (GST_EVENT_TYPE(event) != GST_EVENT_QOS)
-    return GST_BASE_TRANSFORM_CLASS(cuv_report_parent_class)->src_event(transform, event);
-  gst_event_unref(event);
-  return TRUE;
-}
-
 static void finalize(GObject *object) {
   g_hash_table_unref(((VisionReport *)object)->last_written);
   G_OBJECT_CLASS(cuv_report_parent_class)->finalize(object);
@@ -130,7 +125,8 @@ static void cuv_report_class_init(GstBaseTransformClass *class) {
   class->generate_output = generate_output;
   class->stop = stop;
   class->sink_event = sink_event;
-  class->src_event = src_event;
+  class->before_transform = cuv_stream_follow_controls;
+  class->src_event = cuv_stream_absorb_qos;
 }
 
 static void cuv_report_init(VisionReport *self) {

@@ -1,0 +1,19 @@
+#include "gst/stream.h"
+
+void cuv_stream_follow_controls(GstBaseTransform *transform, GstBuffer *buffer) {
+  if (!gst_object_has_active_control_bindings(GST_OBJECT(transform)) ||
+      transform->segment.format != GST_FORMAT_TIME)
+    return;
+  GstClockTime stream_time =
+      gst_segment_to_stream_time(&transform->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
+  if (GST_CLOCK_TIME_IS_VALID(stream_time))
+    gst_object_sync_values(GST_OBJECT(transform), stream_time);
+}
+
+gboolean cuv_stream_absorb_qos(GstBaseTransform *transform, GstEvent *event) {
+  GstBaseTransformClass *base = g_type_class_peek(GST_TYPE_BASE_TRANSFORM);
+  if (GST_EVENT_TYPE(event) != GST_EVENT_QOS)
+    return base->src_event(transform, event);
+  gst_event_unref(event);
+  return TRUE;
+}

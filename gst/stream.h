@@ -1,0 +1,11 @@
+/* What every transform of ours does with time. */
+#pragma once
+
+#include <gst/base/gstbasetransform.h>
+
+/* Sets controlled properties to their values at the buffer's time. It fits `before_transform`. */
+void cuv_stream_follow_controls(GstBaseTransform *transform, GstBuffer *buffer);
+
+/* A `src_event`. A late result is still wanted, so QoS neither drops frames here nor reaches the
+ * camera. */
+gboolean cuv_stream_absorb_qos(GstBaseTransform *transform, GstEvent *event);
