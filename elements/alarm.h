@@ -10,6 +10,7 @@ typedef struct {
   CuvResult common;
   gboolean raised;
   gboolean changed;  /* On this frame. */
+  gboolean exceeds;  /* On this frame, whatever the state. */
   const char *state; /* "raised" or "clear". */
   char *watched;     /* The measuring element's name. */
   const char *field;

@@ -1,4 +1,8 @@
 element_sources = files(
+  'alarm.c',
+  'alarm-pace.c',
+  'alarm-state.c',
+  'alarm-watch.c',
   'bilateral.c',
   'histogram.c',
   'label.c',

@@ -23,6 +23,7 @@ gst_sources = files(
   'shape.c',
   'staging.c',
   'store.c',
+  'stream.c',
   'video.c',
   'workspace.c',
 )

@@ -9,6 +9,7 @@
   X(cudahistogram, cuv_histogram_element) \
   X(cudalabel, cuv_label_element) \
   X(cudatranspose, cuv_transpose_element) \
+  X(visionalarm, cuv_alarm) \
   X(visionreport, cuv_report) \
   X(visiontestsrc, cuv_test_source)
 // clang-format on

@@ -9,7 +9,7 @@ support_lib = static_library('cuv-test-support',
 support_dep = declare_dependency(link_with: support_lib, dependencies: compute_dep)
 
 # Each stem has tests in ops/, and the plain code that they trust in reference/.
-reference_sources = []
+reference_sources = files('reference/alarm.c')
 operation_tests = [
   'bilateral',
   'channel',
@@ -52,6 +52,7 @@ rig_lib = static_library('cuv-test-rig',
 rig_dep = declare_dependency(link_with: rig_lib, dependencies: rig_deps)
 
 element_tests = ['backend', 'buffers', 'chain', 'measure', 'report', 'test-source', 'transpose']
+element_tests += ['alarm', 'alarm-state']
 element_tests += have_cuda ? ['traffic'] : []
 element_tests += stock_dep.found() ? ['stock'] : []
 foreach stem : element_tests

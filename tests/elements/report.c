@@ -71,6 +71,15 @@ static void assert_same_fields(JsonObject *object, const GstStructure *structure
   }
 }
 
+static void assert_says_next_message(Rig *rig, JsonObject *line, const char *type) {
+  g_assert_cmpstr(json_object_get_string_member(line, "type"), ==, type);
+  json_object_remove_member(line, "type");
+  json_object_remove_member(line, "source");
+  json_object_remove_member(line, "time");
+  g_autoptr(GstStructure) message = rig_take_result(rig, type);
+  assert_same_fields(line, message);
+}
+
 static Picture *noisy_picture(void) {
   Picture *picture = picture_new(CUV_FORMAT_GRAY16_LE, 40, 30);
   picture_fill_random(picture, 7000, 9999);
@@ -89,18 +98,13 @@ static void test_lines_match_messages(void) {
   g_assert_cmpuint(lines->len, ==, 2);
   for (int i = 0; i < 2; i++) {
     JsonObject *line = lines->pdata[i];
-    g_assert_cmpstr(json_object_get_string_member(line, "type"), ==, types[i]);
     g_assert_cmpstr(json_object_get_string_member(line, "source"), ==, i ? "s1" : "s0");
     g_autoptr(GDateTime) time =
         g_date_time_new_from_iso8601(json_object_get_string_member(line, "time"), NULL);
     g_assert_cmpint(g_date_time_get_utc_offset(time), ==, 0);
     g_assert_cmpint(g_date_time_to_unix(time), >=, before / G_USEC_PER_SEC);
     g_assert_cmpint(g_date_time_to_unix(time), <=, g_get_real_time() / G_USEC_PER_SEC);
-    json_object_remove_member(line, "type");
-    json_object_remove_member(line, "source");
-    json_object_remove_member(line, "time");
-    g_autoptr(GstStructure) message = rig_take_result(rig, types[i]);
-    assert_same_fields(line, message);
+    assert_says_next_message(rig, line, types[i]);
   }
   g_autoptr(GstCaps) caps = rig_output_caps(rig);
   g_assert_true(gst_structure_has_name(gst_caps_get_structure(caps, 0), "application/x-ndjson"));
@@ -150,6 +154,26 @@ static void test_interval_thins_each_source(void) {
   }
 }
 
+static void test_alarms_are_written_when_posted(void) {
+  g_autoptr(Rig) rig = rig_new("cudahistogram ! visionalarm above=500 heartbeat-seconds=0.12 ! "
+                               "visionreport interval=60000000000");
+  g_autoptr(Picture) in = noisy_picture();
+  for (int frame = 0; frame < 8; frame++) {
+    picture_fill(in, frame == 1 ? 500 : 0);
+    rig_push(rig, in);
+  }
+  static const int written[] = {0, 1, 2, 5};
+  g_assert_cmpuint(gst_harness_buffers_received(rig->harness), ==, G_N_ELEMENTS(written));
+  for (gsize i = 0; i < G_N_ELEMENTS(written); i++) {
+    g_autoptr(GPtrArray) lines = pull_lines(rig);
+    g_assert_cmpuint(lines->len, ==, i == 0 ? 2 : 1);
+    JsonObject *line = lines->pdata[lines->len - 1];
+    g_assert_cmpint(json_object_get_int_member(line, "frame"), ==, written[i]);
+    assert_says_next_message(rig, line, "visionalarm");
+  }
+  g_assert_null(rig_take_result(rig, "visionalarm"));
+}
+
 static void test_results_survive_stock_elements(void) {
   if (skip_without("videoconvert videoscale"))
     return;
@@ -188,6 +212,7 @@ int main(int argc, char **argv) {
   add_element_test("report/unknown-time-is-null", test_unknown_time_is_null);
   add_element_test("report/names-stay-text", test_names_stay_text);
   add_element_test("report/interval-thins-each-source", test_interval_thins_each_source);
+  add_element_test("report/alarms-when-posted", test_alarms_are_written_when_posted);
   add_element_test("report/results-survive-stock-elements", test_results_survive_stock_elements);
   g_test_add_func("/report/silence-does-not-stall-a-tee", test_silence_does_not_stall_a_tee);
   add_element_test("report/infinity-is-left-out", test_infinity_is_left_out);

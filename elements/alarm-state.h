@@ -1,0 +1,31 @@
+/* When an alarm raises and clears. It knows only values and how long they lasted. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+  double above, below; /* Unset is G_MAXDOUBLE and -G_MAXDOUBLE. */
+  double hysteresis, dwell_seconds, clear_seconds;
+} CuvAlarmRule;
+
+/* Zeroed, it is clear. */
+typedef struct {
+  gboolean raised;
+  double exceeded_seconds; /* Toward raising. */
+  double safe_seconds;     /* Toward clearing. */
+} CuvAlarmState;
+
+static inline gboolean cuv_alarm_limit_is_set(double limit) {
+  return ABS(limit) < G_MAXDOUBLE;
+}
+
+/* Refuses a rule that can never raise, or never clear. */
+gboolean cuv_alarm_rule_check(const CuvAlarmRule *rule, GError **error);
+
+/* In these, a `value` of NaN is one that was left out because nothing reached the threshold. */
+gboolean cuv_alarm_exceeds(const CuvAlarmRule *rule, double value);
+double cuv_alarm_nearer_limit(const CuvAlarmRule *rule, double value);
+
+/* Takes one frame, and returns whether the state changed. */
+gboolean cuv_alarm_step(CuvAlarmState *state, const CuvAlarmRule *rule, double value,
+                        double seconds);

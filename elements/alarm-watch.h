@@ -1,0 +1,24 @@
+/* Finds the number that an alarm watches, among the results on a buffer. */
+#pragma once
+
+#include "elements/alarm-state.h"
+#include "gst/result.h"
+
+typedef struct {
+  const CuvResult *result; /* The buffer's. */
+  const CuvField *field;
+  double value; /* NaN if it is left out because there is no region. */
+  const char *unit;
+  gboolean has_position;
+  guint32 x, y;
+} CuvWatch;
+
+/* `source` may be NULL. Anything but one result with that field, as a number, is an error. */
+gboolean cuv_watch_find(CuvWatch *watch, GstBuffer *buffer, const char *source, const char *field,
+                        GError **error);
+
+/* Refuses a limit that the source's thresholds hide. */
+gboolean cuv_watch_check(const CuvWatch *watch, const CuvAlarmRule *rule, GError **error);
+
+/* The reading under which the value is left out, or -INFINITY. */
+double cuv_watch_floor(const CuvWatch *watch);
