@@ -175,6 +175,7 @@ static void note_thresholds(CuvLabelResult *result, const CuvLabelSettings *aske
                           : cuv_result_reading(&result->common, result->labels.threshold);
   result->threshold_dark = cuv_result_reading(&result->common, result->labels.threshold_dark);
   result->least_max = is_set(asked->threshold) ? asked->threshold : -INFINITY;
+  result->most_max = is_set(asked->threshold_max) ? asked->threshold_max : INFINITY;
 }
 
 static gboolean measure(CuvMeasure *self, const CuvJob *job, const CuvSelection *selection,

@@ -9,8 +9,8 @@ typedef struct {
   CuvLabels labels;
   gboolean shape, contours;
   double threshold, threshold_dark; /* Those of `labels`, as readings. */
-  /* No region has a `max` below this reading, as a fixed threshold sees to. Otherwise -INFINITY. */
-  double least_max;
+  /* Readings beyond which fixed thresholds hide a spot. They are infinite where unset. */
+  double least_max, most_max;
 } CuvLabelResult;
 
 extern const CuvResultType cuv_label_result_type;
