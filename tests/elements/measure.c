@@ -9,13 +9,6 @@ static Picture *noisy_picture(CuvFormat format) {
   return picture;
 }
 
-static GstStructure *measure(Rig *rig, const Picture *picture, const char *name) {
-  picture_free(rig_process(rig, picture));
-  GstStructure *message = rig_take_result(rig, name);
-  g_assert_nonnull(message);
-  return message;
-}
-
 static void test_histogram_properties(void) {
   g_autoptr(Rig) rig =
       rig_new("cudahistogram bins=33 range-start=20 range-end=200 percentiles=\"<25,99.9,0>\" "
@@ -28,7 +21,7 @@ static void test_histogram_properties(void) {
                                    .percentiles = {25, 99.9, 0},
                                    .want_counts = TRUE};
   g_autoptr(Picture) in = noisy_picture(CUV_FORMAT_ABGR);
-  g_autoptr(GstStructure) message = measure(rig, in, "cudahistogram");
+  g_autoptr(GstStructure) message = rig_measure(rig, in, "cudahistogram");
   assert_histogram_message(message, &settings, in);
 }
 
@@ -37,11 +30,16 @@ static void test_label_properties(void) {
     const char *text;
     CuvLabelSettings settings;
   } cases[] = {
-      {"", {{{0}}, -G_MAXDOUBLE, G_MAXDOUBLE, .connectivity = 8, .min_area = 1, .max_regions = 64}},
+      {"",
+       {.threshold = -G_MAXDOUBLE,
+        G_MAXDOUBLE,
+        .connectivity = 8,
+        .min_area = 1,
+        .max_regions = 64}},
       {"threshold=140 threshold-max=250 connectivity=4 min-area=2 max-area=30 max-regions=0 "
        "sort-by=area shape=true contours=true channel=red roi-x=5 roi-height=40 output=labels",
        {{{5, 0, 0, 40}, CUV_CHANNEL_RED},
-        140,
+        .threshold = 140,
         250,
         .connectivity = 4,
         .min_area = 2,
@@ -52,8 +50,7 @@ static void test_label_properties(void) {
         .output = CUV_LABEL_OUTPUT_LABELS}},
       {"mode=sigma sigma-factor=1.5 polarity=both close-radius=1 max-regions=3 sort-by=label "
        "output=mask",
-       {{{0}},
-        -G_MAXDOUBLE,
+       {.threshold = -G_MAXDOUBLE,
         G_MAXDOUBLE,
         CUV_LABEL_MODE_SIGMA,
         1.5,
@@ -65,8 +62,7 @@ static void test_label_properties(void) {
         .sort_by = CUV_SORT_BY_LABEL,
         .output = CUV_LABEL_OUTPUT_MASK}},
       {"mode=otsu polarity=dark open-radius=1 output=contours",
-       {{{0}},
-        -G_MAXDOUBLE,
+       {.threshold = -G_MAXDOUBLE,
         G_MAXDOUBLE,
         CUV_LABEL_MODE_OTSU,
         4,
@@ -77,8 +73,7 @@ static void test_label_properties(void) {
         .max_regions = 64,
         .output = CUV_LABEL_OUTPUT_CONTOURS}},
       {"mode=robust output=color",
-       {{{0}},
-        -G_MAXDOUBLE,
+       {.threshold = -G_MAXDOUBLE,
         G_MAXDOUBLE,
         CUV_LABEL_MODE_ROBUST,
         4,
@@ -87,8 +82,7 @@ static void test_label_properties(void) {
         .max_regions = 64,
         .output = CUV_LABEL_OUTPUT_COLOR}},
       {"mode=equal",
-       {{{0}},
-        -G_MAXDOUBLE,
+       {.threshold = -G_MAXDOUBLE,
         G_MAXDOUBLE,
         CUV_LABEL_MODE_EQUAL,
         .connectivity = 8,
@@ -117,7 +111,7 @@ static void test_common_fields(void) {
   segment.base = 7 * GST_SECOND;
   gst_harness_push_event(rig->harness, gst_event_new_segment(&segment));
   for (guint64 frame = 0; frame < 3; frame++) {
-    g_autoptr(GstStructure) message = measure(rig, in, "cudalabel");
+    g_autoptr(GstStructure) message = rig_measure(rig, in, "cudalabel");
     GstClockTime time = frame * RIG_FRAME_DURATION;
     g_assert_cmpuint(field_count(message, "frame"), ==, frame);
     g_assert_cmpuint(field_count(message, "timestamp"), ==, time);
@@ -161,11 +155,11 @@ static void test_wrong_depth_warns_once(void) {
   g_autoptr(Rig) rig = rig_new("cudahistogram bit-depth=14");
   g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 6, 1);
   picture_fill(in, 16383);
-  gst_structure_free(measure(rig, in, "cudahistogram"));
+  gst_structure_free(rig_measure(rig, in, "cudahistogram"));
   for (int x = 0; x < 6; x++)
     picture_set(in, x, 0, values[x]);
   for (int frame = 0; frame < 3; frame++) {
-    g_autoptr(GstStructure) message = measure(rig, in, "cudahistogram");
+    g_autoptr(GstStructure) message = rig_measure(rig, in, "cudahistogram");
     g_assert_cmpuint(field_count(message, "overflow"), ==, 2);
     g_assert_cmpfloat(field_double(message, "max"), ==, 65535);
   }

@@ -44,8 +44,8 @@ const char *test_backend(void) {
 }
 
 char *with_test_backend(const char *description) {
-  g_autoptr(GRegex) ours =
-      g_regex_new("\\bcuda(bilateral|histogram|label|transpose)\\b(?! backend=)", 0, 0, NULL);
+  g_autoptr(GRegex) ours = g_regex_new(
+      "\\bcuda(bilateral|correct|histogram|label|levels|transpose)\\b(?! backend=)", 0, 0, NULL);
   g_autofree char *replacement = g_strconcat("\\0 backend=", backend, NULL);
   return g_regex_replace(ours, description, -1, 0, replacement, 0, NULL);
 }
@@ -270,4 +270,11 @@ void pipeline_run(GstElement *pipeline) {
   if (GST_MESSAGE_TYPE(end) == GST_MESSAGE_ERROR)
     g_error("%s: %s", GST_MESSAGE_SRC_NAME(end), message_text(end));
   gst_element_set_state(pipeline, GST_STATE_NULL);
+}
+
+GstStructure *rig_measure(Rig *rig, const Picture *picture, const char *name) {
+  picture_free(rig_process(rig, picture));
+  GstStructure *message = rig_take_result(rig, name);
+  g_assert_nonnull(message);
+  return message;
 }

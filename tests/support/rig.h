@@ -62,6 +62,8 @@ void rig_assert_round_trips(Rig *rig, CuvFormat format, int width, int height, i
 /* The oldest message of these types, and with a structure of this name if one is given; or NULL. */
 GstMessage *rig_take_message(Rig *rig, GstMessageType types, const char *name);
 GstStructure *rig_take_result(Rig *rig, const char *name);
+/* Sends a frame through, and gives the result that it must have brought. */
+GstStructure *rig_measure(Rig *rig, const Picture *picture, const char *name);
 /* Takes the oldest message of `type`, whose text must match the glob. */
 void rig_assert_problem(Rig *rig, GstMessageType type, const char *glob);
 /* For the errors and warnings that follow from the one that was asserted. */
