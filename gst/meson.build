@@ -13,6 +13,7 @@ gst_sources = files(
   'measure.c',
   'metas.c',
   'options.c',
+  'original-meta.c',
   'plugin.c',
   'pool.c',
   'region.c',

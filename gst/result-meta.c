@@ -65,6 +65,12 @@ static gboolean find_step(GQuark type, gpointer data, CuvAffine *step) {
   return GST_META_TRANSFORM_IS_COPY(type);
 }
 
+gboolean cuv_meta_transform_keeps_place(GQuark type, gpointer data) {
+  CuvAffine step;
+  return find_step(type, data, &step) && step.xx == 1 && step.yy == 1 && step.xy == 0 &&
+         step.yx == 0 && step.x0 == 0 && step.y0 == 0;
+}
+
 static gboolean transform_placement(GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type,
                                     gpointer data) {
   CuvAffine step;

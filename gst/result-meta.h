@@ -38,3 +38,7 @@ void cuv_buffer_add_moved_placement(GstBuffer *buffer, const CuvPlacementMeta *f
                                     const CuvAffine *step);
 
 CuvAffine cuv_affine_of_orientation(CuvOrientation orientation, int in_width, int in_height);
+
+/* Whether a meta's transform, given as to its transform function, leaves every pixel where it is.
+ */
+gboolean cuv_meta_transform_keeps_place(GQuark type, gpointer data);
