@@ -118,6 +118,10 @@ static gboolean check_floor(const CuvWatch *watch, const char *name, double limi
 }
 
 gboolean cuv_watch_check(const CuvWatch *watch, const CuvAlarmRule *rule, GError **error) {
+  const CuvLabelResult *labels = as_hottest_region(watch);
+  if (labels && cuv_alarm_limit_is_set(rule->above) && rule->above > labels->most_max)
+    return cuv_fail(error, CUV_ERROR_SETTINGS, "above=%g is hidden by threshold-max=%g of '%s'",
+                    rule->above, labels->most_max, watch->result->source);
   return check_floor(watch, "above", rule->above, error) &&
          check_floor(watch, "below", rule->below, error);
 }

@@ -282,6 +282,7 @@ static void test_what_cannot_work_is_an_error(void) {
       {"cudalabel ! visionalarm above=1 field=threshold-dark", "*no value for*"},
       {"cudalabel name=a " CELSIUS " threshold=80 ! visionalarm above=79.9",
        "above=79.9 is hidden by threshold=80 of 'a'"},
+      {"cudalabel threshold-max=100 ! visionalarm above=101", "*hidden by threshold-max=100*"},
       {"cudalabel mode=robust threshold=80 ! visionalarm below=70", "below=70 is hidden*"},
   };
   for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
