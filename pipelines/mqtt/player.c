@@ -1,0 +1,213 @@
+#include "pipelines/mqtt/player.h"
+
+#include <glib-unix.h>
+
+#define DRAINING_SECONDS 10
+#define STOPPING_TIME (2 * G_TIME_SPAN_SECOND)
+#define DROP_LOG_SECONDS 60
+
+typedef struct {
+  GstElement *pipeline;
+  Outbox *outbox;
+  GMainLoop *loop;
+  gboolean was_signalled, has_failed;
+  char *reason; /* For the end. */
+} Player;
+
+/* The pipeline keeps them alive. */
+static GPtrArray *elements_of_type(GstElement *pipeline, const char *factory) {
+  GPtrArray *elements = g_ptr_array_new();
+  GstIterator *found = gst_bin_iterate_all_by_element_factory_name(GST_BIN(pipeline), factory);
+  for (GValue item = G_VALUE_INIT; gst_iterator_next(found, &item) == GST_ITERATOR_OK;
+       g_value_unset(&item))
+    g_ptr_array_add(elements, g_value_get_object(&item));
+  gst_iterator_free(found);
+  return elements;
+}
+
+static gboolean check_alarm_names(const GPtrArray *alarms, GError **error) {
+  g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+  for (guint i = 0; i < alarms->len; i++) {
+    char *name = GST_OBJECT_NAME(alarms->pdata[i]);
+    if (!check_topic_level("alarm's name", name, error))
+      return FALSE;
+    if (!g_hash_table_add(names, name))
+      return fail(error, "Two alarms are named '%s', and would share a topic", name);
+  }
+  return TRUE;
+}
+
+static gboolean check_pipeline(GstElement *pipeline, guint *alarm_count, GError **error) {
+  if (!GST_IS_PIPELINE(pipeline))
+    return fail(error, "That is one element, and not a pipeline");
+  g_autoptr(GPtrArray) alarms = elements_of_type(pipeline, "visionalarm");
+  g_autoptr(GPtrArray) reports = elements_of_type(pipeline, "visionreport");
+  if (alarms->len + reports->len == 0)
+    return fail(error, "The pipeline has no visionreport or visionalarm, so nothing to publish");
+  *alarm_count = alarms->len;
+  return check_alarm_names(alarms, error);
+}
+
+GstElement *player_parse(char **words, guint *alarms, GError **error) {
+  g_autoptr(GstElement) pipeline =
+      gst_parse_launchv_full((const char **)words, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
+  return pipeline && check_pipeline(pipeline, alarms, error) ? g_steal_pointer(&pipeline) : NULL;
+}
+
+/* Alarms come by the bus instead, where no leaky queue can lose one. */
+static gboolean is_alarm_line(const char *line, gsize length) {
+  static const char start[] = "{\"type\":\"visionalarm\"";
+  return length >= strlen(start) && memcmp(line, start, strlen(start)) == 0;
+}
+
+static GstPadProbeReturn on_report(GstPad *pad, GstPadProbeInfo *probe, gpointer outbox) {
+  GstMapInfo map;
+  if (!gst_buffer_map(probe->data, &map, GST_MAP_READ))
+    return GST_PAD_PROBE_OK;
+  const char *line = (const char *)map.data, *end = line + map.size;
+  for (const char *next; line < end && (next = memchr(line, '\n', end - line)); line = next + 1)
+    if (!is_alarm_line(line, next - line))
+      outbox_add_measurement(outbox, line, next - line);
+  gst_buffer_unmap(probe->data, &map);
+  return GST_PAD_PROBE_OK;
+}
+
+static void tap_reports(Player *player) {
+  g_autoptr(GPtrArray) reports = elements_of_type(player->pipeline, "visionreport");
+  for (guint i = 0; i < reports->len; i++) {
+    g_autoptr(GstPad) pad = gst_element_get_static_pad(reports->pdata[i], "src");
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, on_report, player->outbox, NULL);
+  }
+}
+
+static gboolean is_alarm(GstMessage *message) {
+  return GST_MESSAGE_TYPE(message) == GST_MESSAGE_ELEMENT &&
+         gst_message_has_name(message, "visionalarm");
+}
+
+/* Nothing that comes with every frame may pile up on the bus. */
+static GstBusSyncReply filter_message(GstBus *bus, GstMessage *message, gpointer unused) {
+  GstMessageType wanted = GST_MESSAGE_EOS | GST_MESSAGE_ERROR | GST_MESSAGE_WARNING |
+                          GST_MESSAGE_INFO | GST_MESSAGE_LATENCY;
+  if (is_alarm(message) || (!GST_MESSAGE_TYPE_IS_EXTENDED(message) && message->type & wanted))
+    return GST_BUS_PASS;
+  gst_message_unref(message);
+  return GST_BUS_DROP;
+}
+
+static void end(Player *player, gboolean has_failed, const char *reason) {
+  if (!player->reason) {
+    player->reason = g_strdup(reason);
+    player->has_failed = has_failed;
+  }
+  say("%s", reason);
+  g_main_loop_quit(player->loop);
+}
+
+static char *describe_problem(GstMessage *message) {
+  const GstStructure *fields = gst_message_get_structure(message);
+  const GError *error = g_value_get_boxed(gst_structure_get_value(fields, "gerror"));
+  const char *debug = gst_structure_get_string(fields, "debug");
+  /* After the line that gives the place in the code, there is often the real cause. */
+  const char *cause = debug && strchr(debug, '\n') ? strchr(debug, '\n') + 1 : "";
+  return g_strdup_printf("%s from %s: %s%s%s", GST_MESSAGE_TYPE_NAME(message),
+                         GST_MESSAGE_SRC_NAME(message), error->message, *cause ? " " : "", cause);
+}
+
+static void fix_latency(GstElement *pipeline, gpointer unused) {
+  gst_bin_recalculate_latency(GST_BIN(pipeline));
+}
+
+static gboolean on_message(GstBus *bus, GstMessage *message, gpointer data) {
+  Player *player = data;
+  if (is_alarm(message)) {
+    outbox_add_alarm(player->outbox, message);
+  } else if (message->type == GST_MESSAGE_LATENCY) {
+    gst_element_call_async(player->pipeline, fix_latency, NULL, NULL);
+  } else if (message->type == GST_MESSAGE_EOS) {
+    end(player, FALSE, player->was_signalled ? "stopped" : "end of stream");
+  } else {
+    g_autofree char *problem = describe_problem(message);
+    if (message->type == GST_MESSAGE_ERROR)
+      end(player, TRUE, problem);
+    else
+      say("%s", problem);
+  }
+  return G_SOURCE_CONTINUE;
+}
+
+static void send_eos(GstElement *pipeline, gpointer unused) {
+  gst_element_send_event(pipeline, gst_event_new_eos());
+}
+
+static gboolean on_drain_overdue(gpointer player) {
+  end(player, TRUE, "stopped before the stream could end");
+  return G_SOURCE_REMOVE;
+}
+
+/* Ending the stream lets a recording close its file. */
+static gboolean on_signal(gpointer data) {
+  Player *player = data;
+  if (player->was_signalled)
+    return on_drain_overdue(player);
+  player->was_signalled = TRUE;
+  gst_element_call_async(player->pipeline, send_eos, NULL, NULL);
+  g_timeout_add_seconds(DRAINING_SECONDS, on_drain_overdue, player);
+  return G_SOURCE_CONTINUE;
+}
+
+static gboolean on_start_due(gpointer data) {
+  Player *player = data;
+  if (!outbox_is_online(player->outbox))
+    end(player, TRUE, "no first frame within --start-seconds");
+  return G_SOURCE_REMOVE;
+}
+
+static gboolean on_drop_log_due(gpointer outbox) {
+  outbox_log_drops(outbox);
+  return G_SOURCE_CONTINUE;
+}
+
+static void play(GstElement *pipeline, gpointer unused) {
+  if (gst_element_set_state(pipeline, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE)
+    GST_ELEMENT_ERROR(pipeline, CORE, STATE_CHANGE, ("The pipeline does not start"), (NULL));
+}
+
+static void stop(GstElement *pipeline, gpointer stopped) {
+  gst_element_set_state(pipeline, GST_STATE_NULL);
+  g_async_queue_push(stopped, pipeline);
+}
+
+/* Alarms may change until the last thread stops, so the bus is emptied only then. */
+static void wind_down(Player *player, GstBus *bus) {
+  g_autoptr(GAsyncQueue) stopped = g_async_queue_new();
+  gst_pipeline_set_auto_flush_bus(GST_PIPELINE(player->pipeline), FALSE);
+  gst_element_call_async(player->pipeline, stop, g_async_queue_ref(stopped),
+                         (GDestroyNotify)g_async_queue_unref);
+  if (!g_async_queue_timeout_pop(stopped, STOPPING_TIME))
+    say("The pipeline is stuck, and is left as it is");
+  for (GstMessage *message; (message = gst_bus_pop_filtered(bus, GST_MESSAGE_ELEMENT));) {
+    outbox_add_alarm(player->outbox, message);
+    gst_message_unref(message);
+  }
+}
+
+gboolean player_run(GstElement *pipeline, Outbox *outbox, guint start_seconds) {
+  g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
+  g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
+  Player player = {pipeline, outbox, loop};
+  tap_reports(&player);
+  gst_bus_set_sync_handler(bus, filter_message, NULL, NULL);
+  gst_bus_add_watch(bus, on_message, &player);
+  g_unix_signal_add(SIGINT, on_signal, &player);
+  g_unix_signal_add(SIGTERM, on_signal, &player);
+  g_timeout_add_seconds(start_seconds, on_start_due, &player);
+  g_timeout_add_seconds(DROP_LOG_SECONDS, on_drop_log_due, outbox);
+  gst_element_call_async(pipeline, play, NULL, NULL);
+  g_main_loop_run(loop);
+
+  wind_down(&player, bus);
+  outbox_close(outbox, player.reason);
+  g_free(player.reason);
+  return !player.has_failed;
+}

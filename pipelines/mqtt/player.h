@@ -1,0 +1,13 @@
+/* Plays a pipeline, and puts its reports' lines and its alarms' messages in an outbox. A camera's
+ * driver can block for ever, so every wait here has an end. */
+#pragma once
+
+#include "pipelines/mqtt/outbox.h"
+
+/* From gst-launch-1.0's words. Refuses a pipeline with nothing to publish, or with alarms whose
+ * names do not make a topic each. */
+GstElement *player_parse(char **words, guint *alarms, GError **error);
+
+/* Plays until the stream's end, SIGINT, SIGTERM or a failure, and then closes the outbox with the
+ * reason. It is a failure if the camera is not online after `start_seconds`. */
+gboolean player_run(GstElement *pipeline, Outbox *outbox, guint start_seconds);

@@ -1,0 +1,94 @@
+#include "pipelines/mqtt/spool.h"
+
+#include "pipelines/mqtt/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <sys/file.h>
+
+struct Spool {
+  char *folder;
+  GQueue waiting; /* Numbers, in order. */
+  gsize last_number;
+  guint taken;
+};
+
+static char *path_of(const Spool *spool, gsize number) {
+  return g_strdup_printf("%s/change-%" G_GSIZE_FORMAT, spool->folder, number);
+}
+
+static gsize number_of(const char *name) {
+  guint64 number = 0;
+  if (g_str_has_prefix(name, "change-"))
+    g_ascii_string_to_unsigned(strchr(name, '-') + 1, 10, 1, G_MAXSSIZE, &number, NULL);
+  return number;
+}
+
+static int compare_numbers(gconstpointer a, gconstpointer b, gpointer unused) {
+  return (GPOINTER_TO_SIZE(a) > GPOINTER_TO_SIZE(b)) - (GPOINTER_TO_SIZE(a) < GPOINTER_TO_SIZE(b));
+}
+
+static gboolean claim(const char *folder, GError **error) {
+  int lock = g_mkdir_with_parents(folder, 0700) == 0 && g_access(folder, W_OK) == 0
+                 ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                 : -1;
+  if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0)
+    return TRUE;
+  return fail(error, "Cannot use the spool '%s': %s", folder,
+              errno == EWOULDBLOCK ? "another process has it" : g_strerror(errno));
+}
+
+Spool *spool_open(const char *folder, GError **error) {
+  g_autoptr(GDir) files = claim(folder, error) ? g_dir_open(folder, 0, error) : NULL;
+  if (!files)
+    return NULL;
+  Spool *spool = g_new0(Spool, 1);
+  spool->folder = g_strdup(folder);
+  for (const char *name; (name = g_dir_read_name(files));)
+    if (number_of(name))
+      g_queue_push_tail(&spool->waiting, GSIZE_TO_POINTER(number_of(name)));
+  g_queue_sort(&spool->waiting, compare_numbers, NULL);
+  spool->last_number = GPOINTER_TO_SIZE(g_queue_peek_tail(&spool->waiting));
+  return spool;
+}
+
+gboolean spool_add(Spool *spool, const char *text, GError **error) {
+  if (spool_length(spool) >= SPOOL_LIMIT)
+    return fail(error, "%d changes already wait in '%s'", SPOOL_LIMIT, spool->folder);
+  g_autofree char *path = path_of(spool, spool->last_number + 1);
+  /* Not synced: a busy disk would hold the alarm up. */
+  if (!g_file_set_contents_full(path, text, -1,
+                                G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
+                                0600, error))
+    return FALSE;
+  g_queue_push_tail(&spool->waiting, GSIZE_TO_POINTER(++spool->last_number));
+  return TRUE;
+}
+
+gsize spool_take(Spool *spool) {
+  spool->taken += !g_queue_is_empty(&spool->waiting);
+  return GPOINTER_TO_SIZE(g_queue_pop_head(&spool->waiting));
+}
+
+char *spool_read(const Spool *spool, gsize number, GError **error) {
+  g_autofree char *path = path_of(spool, number);
+  char *text = NULL;
+  g_file_get_contents(path, &text, NULL, error);
+  return text;
+}
+
+void spool_remove(Spool *spool, gsize number) {
+  g_autofree char *path = path_of(spool, number);
+  g_unlink(path);
+  spool->taken--;
+}
+
+void spool_put_back(Spool *spool, gsize number) {
+  g_queue_insert_sorted(&spool->waiting, GSIZE_TO_POINTER(number), compare_numbers, NULL);
+  spool->taken--;
+}
+
+guint spool_length(const Spool *spool) {
+  return spool->waiting.length + spool->taken;
+}

@@ -1,0 +1,81 @@
+#include "pipelines/mqtt/text.h"
+
+#include <mosquitto.h>
+#include <stdio.h>
+
+#define LONGEST_LEVEL 64
+
+void say(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  g_autofree char *text = g_strdup_vprintf(format, arguments);
+  va_end(arguments);
+  fprintf(stderr, "%s\n", text);
+}
+
+gboolean fail(GError **error, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  g_propagate_error(error,
+                    g_error_new_valist(G_OPTION_ERROR, G_OPTION_ERROR_FAILED, format, arguments));
+  va_end(arguments);
+  return FALSE;
+}
+
+gboolean check_topic_level(const char *what, const char *name, GError **error) {
+  gsize length = strlen(name);
+  if (length > 0 && length <= LONGEST_LEVEL && *name != '$' && !strpbrk(name, "/+#") &&
+      mosquitto_validate_utf8(name, length) == MOSQ_ERR_SUCCESS)
+    return TRUE;
+  g_autofree char *shown = g_strescape(name, NULL);
+  return fail(error,
+              "The %s '%s' cannot be in a topic: it needs 1 to %d bytes of printable UTF-8, with "
+              "no /, + or #, and no $ at the start",
+              what, shown, LONGEST_LEVEL);
+}
+
+void payload_set_text(JsonObject *payload, const char *name, const char *text) {
+  g_autofree char *valid = g_utf8_make_valid(text, -1);
+  /* json-glib 1.6 does not escape this one control character. */
+  json_object_set_string_member(payload, name, g_strdelimit(valid, "\x1f", ' '));
+}
+
+JsonObject *payload_new(const char *type, const char *source) {
+  g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+  g_autofree char *time = g_date_time_format(now, "%Y-%m-%dT%H:%M:%S.%fZ");
+  JsonObject *payload = json_object_new();
+  payload_set_text(payload, "type", type);
+  payload_set_text(payload, "source", source);
+  payload_set_text(payload, "time", time);
+  return payload;
+}
+
+static void set_value(JsonObject *payload, const char *name, const GValue *value) {
+  if (G_VALUE_HOLDS_STRING(value))
+    payload_set_text(payload, name, g_value_get_string(value));
+  else if (G_VALUE_HOLDS_BOOLEAN(value))
+    json_object_set_boolean_member(payload, name, g_value_get_boolean(value));
+  else if (G_VALUE_HOLDS_DOUBLE(value))
+    json_object_set_double_member(payload, name, g_value_get_double(value));
+  else if (G_VALUE_HOLDS_UINT(value))
+    json_object_set_int_member(payload, name, g_value_get_uint(value));
+  else if (g_value_get_uint64(value) == GST_CLOCK_TIME_NONE)
+    json_object_set_null_member(payload, name);
+  else
+    json_object_set_int_member(payload, name, g_value_get_uint64(value));
+}
+
+JsonObject *payload_of_alarm(GstMessage *message) {
+  const GstStructure *fields = gst_message_get_structure(message);
+  JsonObject *payload = payload_new(gst_structure_get_name(fields), GST_MESSAGE_SRC_NAME(message));
+  for (int i = 0; i < gst_structure_n_fields(fields); i++) {
+    const char *name = gst_structure_nth_field_name(fields, i);
+    set_value(payload, name, gst_structure_get_value(fields, name));
+  }
+  return payload;
+}
+
+char *payload_to_text(JsonObject *payload) {
+  g_autoptr(JsonNode) root = json_node_init_object(json_node_alloc(), payload);
+  return json_to_string(root, FALSE);
+}

@@ -1,0 +1,21 @@
+/* Names, payloads and the log. */
+#pragma once
+
+#include <gst/gst.h>
+#include <json-glib/json-glib.h>
+
+/* One line on standard error. */
+void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Sets `error` and returns FALSE. */
+gboolean fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Refuses a name that is not one plain level of a topic. `what` says whose it is. */
+gboolean check_topic_level(const char *what, const char *name, GError **error);
+
+/* An object that starts as visionreport's lines do: `type`, `source` and the present `time`. */
+JsonObject *payload_new(const char *type, const char *source);
+void payload_set_text(JsonObject *payload, const char *name, const char *text);
+/* A visionalarm message, with the fields of its line in a report. */
+JsonObject *payload_of_alarm(GstMessage *message);
+char *payload_to_text(JsonObject *payload);
