@@ -51,6 +51,8 @@ plugin = shared_library('gstcudavision',
   install_dir: get_option('libdir') / 'gstreamer-1.0',
 )
 
+subdir('pipelines')
+
 if not get_option('tests').disabled()
   subdir('tests')
 endif
