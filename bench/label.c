@@ -3,6 +3,7 @@
 #include "bench/kernel.h"
 #include "ops/label.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -96,13 +97,42 @@ static const struct {
     {"full", {paint_cells, {100, 16}}},
 };
 
-static gboolean label(const BenchCall *call, GError **error) {
-  const CuvLabelSettings *settings = call->settings;
+static gboolean label_with(const BenchCall *call, const CuvLabelSettings *settings,
+                           GError **error) {
   const CuvImage *out = settings->output == CUV_LABEL_OUTPUT_NONE ? NULL : &call->out;
   CuvLabels result;
   gboolean done = cuv_label(call->worker, settings, &call->in, out, &result, error);
   cuv_labels_clear(&result);
   return done;
+}
+
+static gboolean label(const BenchCall *call, GError **error) {
+  return label_with(call, call->settings, error);
+}
+
+/* The largest that fits, so that the mask's box is the whole frame. */
+static CuvMask *make_ellipse(int width, int height) {
+  g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY8, width, height);
+  for (int y = 0; y < height; y++)
+    for (int x = 0; x < width; x++)
+      picture_set(picture, x, y, hypot((2 * x + 1.0) / width - 1, (2 * y + 1.0) / height - 1) <= 1);
+  return cuv_mask_new(&picture->image.planes[0], "ellipse");
+}
+
+static gboolean label_in_ellipse(const BenchCall *call, GError **error) {
+  static CuvMask *mask;
+  if (!mask)
+    mask = make_ellipse(call->in.width, call->in.height);
+  CuvLabelSettings settings = *(const CuvLabelSettings *)call->settings;
+  settings.selection.mask = mask;
+  return label_with(call, &settings, error);
+}
+
+/* The row's output frames stand in for the originals. What they hold does not change the work. */
+static gboolean label_with_original(const BenchCall *call, GError **error) {
+  CuvLabelSettings settings = *(const CuvLabelSettings *)call->settings;
+  settings.readings = &call->out;
+  return label_with(call, &settings, error);
 }
 
 typedef struct {
@@ -195,7 +225,7 @@ static void add_formats(void) {
 
 static void add_options(void) {
   static const char counted[] = "the samples are counted first";
-  static const char passes[] = "eight more passes over the bit mask";
+  static const char passes[] = "six passes over the bit mask";
   static const char painted[] = "a frame is written";
   ADD_OPTION("4-connected", NULL, s->connectivity = 4);
   ADD_OPTION("area-limits", NULL, s->min_area = 100, s->max_area = 5000);
@@ -211,6 +241,8 @@ static void add_options(void) {
              s->threshold = -G_MAXDOUBLE);
   ADD_OPTION("open-close-1", passes, s->open_radius = s->close_radius = 1);
   ADD_OPTION("open-close-15", passes, s->open_radius = s->close_radius = 15);
+  ADD_OPTION("open-close-255", passes, s->open_radius = s->close_radius = 255);
+  ADD_OPTION("close-255", passes, s->close_radius = 255);
   ADD_OPTION("output-mask", painted, s->output = CUV_LABEL_OUTPUT_MASK);
   ADD_OPTION("output-contours", painted, s->output = CUV_LABEL_OUTPUT_CONTOURS);
   ADD_OPTION("output-color", painted, s->output = CUV_LABEL_OUTPUT_COLOR);
@@ -226,6 +258,15 @@ static void add_options(void) {
   row.kernel.reason = passes;
   row.settings.open_radius = row.settings.close_radius = 1;
   add_row(&row, BENCH_SMALL, "open-close-1");
+}
+
+static void add_selections(void) {
+  Row row = default_row(DISCS_4K);
+  row.kernel.run = label_in_ellipse;
+  add_row(&row, BENCH_4K, "mask");
+  row.kernel.run = label_with_original;
+  row.kernel.output = BENCH_OUT_SAME;
+  add_row(&row, BENCH_4K, "measure-original");
 }
 
 static void add_layouts(void) {
@@ -298,6 +339,7 @@ void bench_add_label(void) {
                            .launches = LAUNCHES + 1});
   add_formats();
   add_options();
+  add_selections();
   add_layouts();
   add_patterns();
   add_real_frames();

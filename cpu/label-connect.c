@@ -105,7 +105,7 @@ CUV_SPECIALISED void weigh_pieces(const Labelling *self, const Band *band, Reade
 }
 
 static void weigh_band(Labelling *self, Band *band) {
-  CALL_WITH_READER(weigh_pieces, &self->job->samples, self, band);
+  CALL_WITH_READER(weigh_pieces, &self->job->readings, self, band);
 }
 
 static uint32_t find_piece_root(Piece *pieces, uint32_t piece) {

@@ -38,8 +38,9 @@ static inline void store_point(const CuvLabelJob *job, int32_t *points, uint64_t
 /* Returns the number of points, and stores them unless `points` is NULL. */
 static uint64_t walk(const Labelling *self, uint32_t region, int32_t *points) {
   const CuvLabelJob *job = self->job;
-  const Ground ground = {self, reader_for(&job->samples), job->equal, self->sums[region].min};
   const CuvEdge first = {self->first_x[region], self->sums[region].top, CUV_EDGE_TOP};
+  const Reader reader = reader_for(&job->samples);
+  const Ground ground = {self, reader, job->equal, sample_at(&reader, first.x, first.y)};
   CuvEdge edge = first;
   uint64_t count = 0;
   store_point(job, points, 0, first);

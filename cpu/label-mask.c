@@ -37,8 +37,22 @@ CUV_SPECIALISED void threshold_rows(const Labelling *self, const Band *band, Rea
   }
 }
 
+static void hide_unmeasured(const Labelling *self, const Band *band) {
+  if (!self->job->measured.data)
+    return;
+  const Reader reader = reader_as(&self->job->measured, 1, false);
+  const int64_t lead = cuv_raster_lead(&reader.plane);
+  for (int64_t y = band->top; y < band->bottom; y++) {
+    Word *mask = self->mask + y * self->row_words;
+    for (int64_t i = 0; i < self->row_words; i++)
+      if (mask[i])
+        mask[i] &= foreground_bits(&reader, (CuvForeground){1, 255}, lead, i * WORD_BITS, y);
+  }
+}
+
 static void threshold_band(Labelling *self, Band *band) {
   CALL_WITH_READER(threshold_rows, &self->job->samples, self, band);
+  hide_unmeasured(self, band);
 }
 
 static void split_at_changes(const Labelling *self, int64_t y, const Word *mask, Word *starts) {
@@ -75,6 +89,12 @@ static void threshold_and_mark_starts(Labelling *self, Band *band) {
   mark_starts(self, band);
 }
 
+/* Closing may have filled pixels that are not measured. */
+static void hide_and_mark_starts(Labelling *self, Band *band) {
+  hide_unmeasured(self, band);
+  mark_starts(self, band);
+}
+
 static void number_runs(Labelling *self) {
   uint32_t total = 0;
   for (Band *band = self->bands; band < self->bands + self->n_bands; band++) {
@@ -104,7 +124,7 @@ gboolean label_make_mask(Labelling *self) {
   } else {
     label_each_band(self, 8 * label_words(self), threshold_band);
     label_morph(self);
-    label_each_band(self, 2 * label_words(self), mark_starts);
+    label_each_band(self, 2 * label_words(self), hide_and_mark_starts);
   }
   number_runs(self);
   return TRUE;

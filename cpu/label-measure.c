@@ -125,9 +125,9 @@ static void measure_band(Labelling *self, Band *band) {
     return;
   for (int64_t y = band->top; y < band->bottom; y++) {
     if (self->job->shape)
-      CALL_WITH_READER(measure_row, &self->job->samples, self, y, true);
+      CALL_WITH_READER(measure_row, &self->job->readings, self, y, true);
     else
-      CALL_WITH_READER(measure_row, &self->job->samples, self, y, false);
+      CALL_WITH_READER(measure_row, &self->job->readings, self, y, false);
     if (y > 0 && (self->job->shape || self->job->contours))
       visit_contacts(self, y, add_contact, self);
   }
@@ -176,7 +176,7 @@ static void merge_slots(const Labelling *self, uint32_t region, uint32_t later) 
 
 /* Moves a peak from the start of its span to its sample. */
 static uint64_t locate_peak(const Labelling *self, uint64_t peak) {
-  const Reader reader = reader_for(&self->job->samples);
+  const Reader reader = reader_for(&self->job->readings);
   uint32_t max = cuv_label_peak_sample(peak), width = reader.plane.width;
   uint32_t x = cuv_label_peak_position(peak) % width, y = cuv_label_peak_position(peak) / width;
   while (sample_at(&reader, x, y) != max || !label_is_set(self, x, y))

@@ -195,7 +195,7 @@ template <bool EXTRAS> CUV_DEVICE void measure(const CuvLabelPlan &p) {
     return;
   WordSamples samples = {};
   if (joins.set)
-    samples = load_samples(p.job.samples, word.column, word.y);
+    samples = load_samples(p.job.readings, word.column, word.y);
   measure_word<EXTRAS>(p, tile, word, joins, samples, places, &cache);
   flush_cache(p, cache);
 }

@@ -16,6 +16,8 @@ gboolean cuv_label_reserve_list(CuvWorker *worker, CuvLabelPlan *plan, GError **
 gboolean cuv_label_reserve_points(CuvWorker *worker, CuvLabelPlan *plan, uint64_t n_points,
                                   GError **error);
 
-/* Two bit planes that any of the morphology's passes fits in. */
-gboolean cuv_label_reserve_morphology(CuvWorker *worker, const CuvLabelPlan *plan,
-                                      uint32_t *planes[2], GError **error);
+/* Moves `morph`, which starts with only its job, on to as many more passes as one launch can make.
+ * The last one's output is the plan's mask. */
+gboolean cuv_label_plan_next_morph(CuvWorker *worker, const CuvLabelPlan *plan,
+                                   CuvLabelMorph *morph, GError **error);
+int64_t cuv_label_count_patches(const CuvLabelMorph *morph);

@@ -114,11 +114,26 @@ CUV_DEVICE uint32_t bits_within(const WordSamples &samples, uint32_t low, uint32
   return bits;
 }
 
+/* Those of the word's `bits` that are measured. Whole chunks may be read: see CuvMaskPart. */
+CUV_DEVICE uint32_t keep_measured(const CuvLabelJob &job, uint32_t bits, uint32_t column,
+                                  uint32_t y) {
+  const CuvPlane &plane = job.measured;
+  if (!plane.data || !bits)
+    return bits;
+  uint32_t quads[WORD_PIXELS / 4], measured = 0;
+  load_shifted<WORD_PIXELS / 4>(cuv_plane_row(&plane, y) + (size_t)column * WORD_PIXELS,
+                                min(plane.width - (int)column * WORD_PIXELS, WORD_PIXELS), quads);
+#pragma unroll
+  for (int i = 0; i < WORD_PIXELS / 4; i++)
+    measured |= __dp4a(quads[i] & 0x08040201, 0x01010101U, 0U) << 4 * i;
+  return bits & measured;
+}
+
 CUV_DEVICE uint32_t foreground_bits(const CuvLabelJob &job, const WordSamples &samples,
-                                    uint32_t column) {
+                                    uint32_t column, uint32_t y) {
   const CuvForeground &range = job.foreground;
   uint32_t bits = bits_within(samples, range.low, range.high);
   if (range.gap_length > 0)
     bits &= ~bits_within(samples, range.gap_start, range.gap_start + range.gap_length - 1);
-  return bits & cuv_bits_inside(job.samples.width, column);
+  return keep_measured(job, bits & cuv_bits_inside(job.samples.width, column), column, y);
 }

@@ -57,18 +57,23 @@ CUV_DEVICE void store_run_peaks(const TileForest &forest, const WordSamples &sam
 
 /* Loads the word, and returns the joins inside it (in the equal mode, all of them). */
 CUV_DEVICE CuvJoins read_word(const CuvLabelPlan &p, const TileForest &forest, const Word &word) {
+  if (!word.in_frame)
+    return {};
   bool has_mask = p.job.equal || p.job.morphology.n_passes > 0;
   CuvJoins joins = {};
-  if (word.in_frame && has_mask)
+  WordSamples samples = {};
+  if (has_mask) {
     joins.set = p.mask[word.index];
-  if (!word.in_frame || (has_mask && !joins.set))
+  } else {
+    samples = load_samples(p.job.samples, word.column, word.y);
+    p.mask[word.index] = joins.set = foreground_bits(p.job, samples, word.column, word.y);
+  }
+  if (!joins.set)
     return joins;
-  WordSamples samples = load_samples(p.job.samples, word.column, word.y);
-  if (!has_mask)
-    p.mask[word.index] = joins.set = foreground_bits(p.job, samples, word.column);
   joins.west = p.job.equal ? p.joins[word.index].west : joins.set & joins.set << 1;
-  if (joins.set)
-    store_run_peaks(forest, samples, joins);
+  if (has_mask || p.has_other_readings)
+    samples = load_samples(p.job.readings, word.column, word.y);
+  store_run_peaks(forest, samples, joins);
   return joins;
 }
 

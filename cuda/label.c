@@ -62,23 +62,19 @@ static uint32_t count_listed(const Run *run) {
 
 static gboolean open_and_close(Run *run) {
   const CuvLabelPlan *plan = &run->plan;
-  const CuvMorphology *morphology = &plan->job.morphology;
-  uint32_t *planes[2];
-  if (!cuv_label_reserve_morphology(run->worker, plan, planes, run->error) ||
-      !launch(run, for_each(cuv_fatbin_label_mask, "label_threshold", plan->n_words)))
-    return FALSE;
-  CuvLabelMorph morph = {
-      .out = {plan->mask, plan->columns, plan->job.samples.width, plan->job.samples.height}};
-  for (int i = 0; i < morphology->n_passes; i++) {
-    morph.pass = morphology->passes[i];
-    morph.in = morph.out;
-    morph.out = cuv_morphology_output(&morph.pass, &morph.in,
-                                      i + 1 < morphology->n_passes ? planes[i % 2] : plan->mask);
-    CuvLaunch kernel =
-        for_each(cuv_fatbin_label_mask, "label_morph", morph.out.stride * morph.out.height);
+  CuvLabelMorph morph = {plan->job};
+  do {
+    if (!cuv_label_plan_next_morph(run->worker, plan, &morph, run->error))
+      return FALSE;
+    CuvLaunch kernel = {cuv_fatbin_label_mask,
+                        "label_morph",
+                        cuv_label_count_patches(&morph),
+                        CUV_LABEL_MORPH_THREADS,
+                        2 * cuv_label_window_room(&morph) * sizeof(uint32_t),
+                        .starts_early = TRUE};
     if (!cuv_cuda_launch(run->worker, &kernel, &morph, run->error))
       return FALSE;
-  }
+  } while (morph.out.words != plan->mask);
   return TRUE;
 }
 

@@ -12,6 +12,7 @@ enum {
   CUV_LABEL_THREADS = 256,
   CUV_LABEL_SEAM_LANES = 8, /* Threads for each word below a seam. */
   CUV_LABEL_BAND_THREADS = 1024,
+  CUV_LABEL_MORPH_THREADS = 512,
   CUV_LABEL_MAX_BANDS = 256,
   CUV_LABEL_LEADERS = 3,
   CUV_LABEL_STOP_SPACING = 8,        /* Contours are cut at every such row and column. */
@@ -113,6 +114,7 @@ typedef struct {
 
 typedef struct {
   CuvLabelJob job;
+  bool has_other_readings;
   uint32_t columns, n_words; /* Words in a row, and in all. */
   uint32_t slot_shift;       /* A word has at most 1 << slot_shift runs. */
   uint32_t tile_shift;       /* A tile has 1 << tile_shift words, and a thread for each... */
@@ -142,10 +144,21 @@ typedef struct {
   CuvFlag flag; /* Set for the kernel that the host waits for. */
 } CuvLabelPlan;
 
+/* Some of the morphology's passes. Each block makes a patch of `out` from a larger window of `in`.
+ */
 typedef struct {
-  CuvMorphologyPass pass;
-  CuvBitPlane in, out;
+  CuvLabelJob job;
+  CuvBitPlane in, out; /* With no words in `in`, the samples are thresholded. */
+  int32_t first_pass, end_pass;
+  int32_t back_x, back_y; /* How many pixels before its patch a window must start. */
+  int32_t patch_columns, patch_rows, patches_across;
+  int32_t window_columns, window_rows; /* The rows are a multiple of 4. */
 } CuvLabelMorph;
+
+/* The words in each of the two copies of a window. Some are read, but not used, past its end. */
+CUV_INLINE int32_t cuv_label_window_room(const CuvLabelMorph *morph) {
+  return (morph->window_columns + 1) * morph->window_rows;
+}
 
 /* Some for each word of the top row, and three for each row if there are tiles side by side. */
 CUV_INLINE uint32_t cuv_label_seam_threads_per_tile(const CuvLabelPlan *plan) {

@@ -29,6 +29,8 @@ typedef struct {
 typedef struct {
   CuvPlane samples;           /* 8 or 16 bits: just the measured part of the frame. */
   int32_t origin_x, origin_y; /* Where that lies in the frame. */
+  CuvPlane measured;          /* As in CuvMaskPart. Samples where it is 0 stay background. */
+  CuvPlane readings; /* What the findings' samples come from. Usually the same as `samples`. */
   CuvForeground foreground;
   bool equal;    /* Neighbours join only where their samples are equal. */
   bool diagonal; /* 8-connected. */
@@ -77,6 +79,11 @@ typedef struct {
   const uint64_t *contour_ends;
   const int32_t *points;
 } CuvLabelFindings;
+
+/* Several times as fast as a cast, which calls a library routine. */
+CUV_INLINE double cuv_wide_to_double(CuvWideSum value) {
+  return (double)(uint64_t)(value >> 64) * 0x1p64 + (double)(uint64_t)value;
+}
 
 CUV_INLINE bool cuv_label_is_foreground(const CuvForeground *foreground, uint32_t sample) {
   return sample - foreground->low <= foreground->high - foreground->low &&

@@ -3,7 +3,7 @@
 
 #include "ops/portable.h"
 
-#define CUV_MORPHOLOGY_MAX_PASSES 8
+#define CUV_MORPHOLOGY_MAX_PASSES 6
 
 /* Pixel x is bit x % 32 of its row's word x / 32. Bits past the width are 0. */
 typedef struct {

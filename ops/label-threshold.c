@@ -90,7 +90,7 @@ static uint32_t otsu_cut(const CuvSampleCounts *counts, const Moments *all) {
     if (count > 0 && product > 0) {
       Split split = {(CuvWideSum)all->sum * pixels_below - (CuvWideSum)sum_below * all->pixels,
                      product};
-      double difference = (double)split.difference;
+      double difference = cuv_wide_to_double(split.difference);
       split.estimate = difference * difference / (double)split.product;
       if (is_better_split(&split, &best)) {
         best = split;
@@ -176,13 +176,13 @@ static Cuts apply_polarity(const CuvLabelSettings *settings, Cuts cuts, CuvLabel
 }
 
 gboolean cuv_label_choose_foreground(CuvWorker *worker, const CuvLabelSettings *settings,
-                                     const CuvPlane *samples, CuvForeground *foreground,
+                                     const CuvSamples *samples, CuvForeground *foreground,
                                      CuvLabels *result, GError **error) {
   result->threshold = result->threshold_dark = NAN;
   Cuts cuts = {INFINITY, -INFINITY};
   if (is_automatic(settings)) {
     CuvSampleCounts counts;
-    if (!cuv_histogram_count_samples(worker, samples, &counts, error))
+    if (!cuv_histogram_count_selected(worker, samples, &counts, error))
       return FALSE;
     if (counts.min < counts.max)
       cuts = apply_polarity(settings, choose_cuts(settings, &counts), result);
@@ -190,6 +190,6 @@ gboolean cuv_label_choose_foreground(CuvWorker *worker, const CuvLabelSettings *
     cuts.bright = -INFINITY;
     result->threshold = lower_limit(settings);
   }
-  *foreground = make_foreground(settings, cuts, (1 << 8 * samples->pixel_bytes) - 1);
+  *foreground = make_foreground(settings, cuts, (1 << 8 * samples->plane.pixel_bytes) - 1);
   return TRUE;
 }

@@ -7,5 +7,5 @@ gboolean cuv_label_check_limits(const CuvLabelSettings *settings, GError **error
 
 /* Also sets the result's `threshold` and `threshold_dark`. */
 gboolean cuv_label_choose_foreground(CuvWorker *worker, const CuvLabelSettings *settings,
-                                     const CuvPlane *samples, CuvForeground *foreground,
+                                     const CuvSamples *samples, CuvForeground *foreground,
                                      CuvLabels *result, GError **error);

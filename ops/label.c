@@ -38,26 +38,35 @@ static void add_passes(CuvMorphology *morphology, CuvMorphologyPass rows,
 }
 
 /* Only beyond the frame's own edges is there foreground: what is not measured is background. */
-static void plan_opening(CuvMorphology *morphology, int radius, CuvRect rect, const CuvImage *in) {
-  CuvMorphologyPass rows = {.erodes = true, .radius = radius}, columns = rows;
+static void add_first_erosion(CuvMorphology *morphology, int x, int y, CuvRect rect,
+                              const CuvImage *in) {
+  CuvMorphologyPass rows = {.erodes = true, .radius = x}, columns = {.radius = y};
   rows.set_before = rect.x == 0;
   rows.set_after = rect.x + rect.width == in->width;
   columns.set_before = rect.y == 0;
   columns.set_after = rect.y + rect.height == in->height;
   add_passes(morphology, rows, columns);
-  add_passes(morphology, (CuvMorphologyPass){.radius = radius},
-             (CuvMorphologyPass){.radius = radius});
 }
 
-/* The mask grows into the background around it, and shrinks back. A square longer than the frame
- * closes no more than one as long, which keeps a thin frame's margins small. */
-static void plan_closing(CuvMorphology *morphology, int radius, CuvRect rect) {
-  int x = morphology->margin_x = MIN(radius, rect.width / 2);
-  int y = morphology->margin_y = MIN(radius, rect.height / 2);
-  add_passes(morphology, (CuvMorphologyPass){.radius = x, .margin = x},
-             (CuvMorphologyPass){.radius = y, .margin = y});
-  add_passes(morphology, (CuvMorphologyPass){.erodes = true, .radius = x, .margin = -x},
-             (CuvMorphologyPass){.radius = y, .margin = -y});
+/* The dilations that end an opening and start a closing are made as one. In closing, the mask grows
+ * into the background around it and shrinks back. A square longer than the frame does no more than
+ * one as long, which keeps the work on a thin frame small. */
+static CuvMorphology plan_morphology(const CuvLabelSettings *settings, CuvRect rect,
+                                     const CuvImage *in) {
+  int open_x = MIN(settings->open_radius, rect.width),
+      open_y = MIN(settings->open_radius, rect.height);
+  int x = MIN(settings->close_radius, rect.width / 2),
+      y = MIN(settings->close_radius, rect.height / 2);
+  CuvMorphology morphology = {.margin_x = x, .margin_y = y};
+  if (settings->open_radius > 0)
+    add_first_erosion(&morphology, open_x, open_y, rect, in);
+  if (settings->open_radius > 0 || settings->close_radius > 0)
+    add_passes(&morphology, (CuvMorphologyPass){.radius = open_x + x, .margin = x},
+               (CuvMorphologyPass){.radius = open_y + y, .margin = y});
+  if (settings->close_radius > 0)
+    add_passes(&morphology, (CuvMorphologyPass){.erodes = true, .radius = x, .margin = -x},
+               (CuvMorphologyPass){.radius = y, .margin = -y});
+  return morphology;
 }
 
 static CuvLabelJob prepare_job(const CuvLabelSettings *settings, const CuvSamples *samples,
@@ -66,8 +75,11 @@ static CuvLabelJob prepare_job(const CuvLabelSettings *settings, const CuvSample
       .samples = samples->plane,
       .origin_x = samples->rect.x,
       .origin_y = samples->rect.y,
+      .measured = samples->mask,
+      .readings = samples->plane,
       .equal = settings->mode == CUV_LABEL_MODE_EQUAL,
       .diagonal = settings->connectivity == 8,
+      .morphology = plan_morphology(settings, samples->rect, in),
       .min_area = CLAMP(settings->min_area, 1, UINT32_MAX),
       .max_area = settings->max_area == 0 ? UINT32_MAX : MIN(settings->max_area, UINT32_MAX),
       .max_listed = settings->max_regions == 0 ? UINT32_MAX : settings->max_regions,
@@ -79,11 +91,20 @@ static CuvLabelJob prepare_job(const CuvLabelSettings *settings, const CuvSample
     job.output = settings->output;
     job.out = out->planes[0];
   }
-  if (settings->open_radius > 0)
-    plan_opening(&job.morphology, settings->open_radius, samples->rect, in);
-  if (settings->close_radius > 0)
-    plan_closing(&job.morphology, settings->close_radius, samples->rect);
   return job;
+}
+
+static gboolean select_readings(CuvWorker *worker, const CuvLabelSettings *settings,
+                                const CuvImage *in, CuvPlane *plane, GError **error) {
+  const CuvImage *image = settings->readings;
+  if (image->width != in->width || image->height != in->height)
+    return cuv_fail(error, CUV_ERROR_SETTINGS, "The original frame is %dx%d, but this one is %dx%d",
+                    image->width, image->height, in->width, in->height);
+  CuvSamples readings;
+  if (!cuv_channel_select_original(worker, &settings->selection, image, &readings, error))
+    return FALSE;
+  *plane = readings.plane;
+  return TRUE;
 }
 
 static void locate_peak(uint64_t peak, CuvRect rect, uint32_t *max, uint32_t *x, uint32_t *y) {
@@ -92,14 +113,10 @@ static void locate_peak(uint64_t peak, CuvRect rect, uint32_t *max, uint32_t *x,
   *y = rect.y + cuv_label_peak_position(peak) / rect.width;
 }
 
-/* Several times as fast as a cast, which calls a library routine. */
-static double to_double(CuvWideSum value) {
-  return (double)(uint64_t)(value >> 64) * 0x1p64 + (double)(uint64_t)value;
-}
-
 /* The origin goes in before the division, so that a region of interest changes no digit. */
 static double mean_position(int origin, CuvWideSum moment, uint64_t weight) {
-  return weight == 0 ? NAN : to_double(moment + (CuvWideSum)origin * weight) / (double)weight;
+  return weight == 0 ? NAN
+                     : cuv_wide_to_double(moment + (CuvWideSum)origin * weight) / (double)weight;
 }
 
 static CuvRegion describe_region(const CuvRegionSums *sums, CuvRect rect) {
@@ -119,7 +136,7 @@ static CuvRegion describe_region(const CuvRegionSums *sums, CuvRect rect) {
 }
 
 static double difference(CuvWideSum a, CuvWideSum b) {
-  return a >= b ? to_double(a - b) : -to_double(b - a);
+  return a >= b ? cuv_wide_to_double(a - b) : -cuv_wide_to_double(b - a);
 }
 
 /* The covariances stay integers, times area^2, so that equal axes are exactly equal. */
@@ -129,9 +146,10 @@ static void describe_axes(CuvRegion *region, const CuvRegionSums *sums, const Cu
   CuvWideSum yy = area * shape->sum_yy - sum_y * sum_y;
   double twice_xy = 2 * difference(area * shape->sum_xy, sum_x * sum_y);
   double excess = difference(xx, yy);
-  double larger = (to_double(xx + yy) + hypot(excess, twice_xy)) / 2;
+  double larger = (cuv_wide_to_double(xx + yy) + hypot(excess, twice_xy)) / 2;
   /* From the determinant, as a long region's smaller eigenvalue would drown in a subtraction. */
-  double determinant = to_double(xx) * to_double(yy) - (twice_xy / 2) * (twice_xy / 2);
+  double determinant =
+      cuv_wide_to_double(xx) * cuv_wide_to_double(yy) - (twice_xy / 2) * (twice_xy / 2);
   double smaller = larger > 0 ? CLAMP(determinant / larger, 0, larger) : 0;
   region->major_axis = 4 * sqrt(larger) / sums->area;
   region->minor_axis = 4 * sqrt(smaller) / sums->area;
@@ -202,8 +220,8 @@ gboolean cuv_label(CuvWorker *worker, const CuvLabelSettings *settings, const Cu
 
   CuvLabelJob job = prepare_job(settings, &samples, in, out);
   CuvLabelFindings findings = {0};
-  return cuv_label_choose_foreground(worker, settings, &job.samples, &job.foreground, result,
-                                     error) &&
+  return (!settings->readings || select_readings(worker, settings, in, &job.readings, error)) &&
+         cuv_label_choose_foreground(worker, settings, &samples, &job.foreground, result, error) &&
          worker->device->operations->label->find(worker, &job, &findings, error) &&
          describe_findings(&job, &findings, result, error);
 }

@@ -24,7 +24,7 @@ typedef enum {
 typedef struct {
   CuvSelection selection;
   /* Regions are found on the input, but all that is said of their samples comes from this frame. It
-   * is on the worker's device, with the input's format and size. NULL is the input. */
+   * is on the worker's device, with the input's size and any format. NULL is the input. */
   const CuvImage *readings;
   /* Inclusive, in counts, with a slack of 1e-6. Unset is -G_MAXDOUBLE and G_MAXDOUBLE. */
   double threshold, threshold_max;

@@ -128,6 +128,39 @@ static void test_only_the_frames_edge_does_not_erode(CuvWorker *worker) {
   assert_sketch_counts(worker, &settings, corner, 0, 0);
 }
 
+static CuvMask *sketch_mask(const char *text) {
+  g_autoptr(Picture) picture = sketch(text);
+  return cuv_mask_new(&picture->image.planes[0], "sketch");
+}
+
+static void test_masked_pixels_stay_background(CuvWorker *worker) {
+  g_autoptr(CuvMask) mask = sketch_mask("111.11 111.11 111.11");
+  const char *full = "555555 555555 555555";
+  CuvLabelSettings settings = CUV_LABEL_DEFAULTS;
+  settings.selection.mask = mask;
+  assert_sketch_counts(worker, &settings, full, 2, 15);
+  settings.mode = CUV_LABEL_MODE_EQUAL;
+  assert_sketch_counts(worker, &settings, full, 2, 15);
+  settings.mode = CUV_LABEL_MODE_OTSU;
+  assert_sketch_counts(worker, &settings, "111911 121911 111911", 1, 1);
+  settings.mode = CUV_LABEL_MODE_THRESHOLD;
+  settings.close_radius = 1;
+  assert_sketch_counts(worker, &settings, full, 2, 15);
+  assert_sketch_counts(worker, &settings, "5..5.. 5..5.. 5..5..", 1, 3);
+  settings.open_radius = 2;
+  assert_sketch_counts(worker, &settings, full, 1, 9);
+}
+
+static void test_readings_come_from_the_original(CuvWorker *worker) {
+  g_autoptr(Picture) filtered = sketch("76.55."), original = sketch("139.48");
+  g_auto(CuvLabels) result = label_readings_checked(worker, CUV_LABEL_DEFAULTS, filtered, original);
+  g_assert_cmpuint(result.count, ==, 2);
+  g_assert_cmpuint(result.max, ==, 4);
+  g_assert_cmpuint(result.regions[0].max_x, ==, 4);
+  g_assert_cmpuint(result.regions[0].min, ==, 0);
+  g_assert_cmpuint(result.regions[1].sum, ==, 4);
+}
+
 static void test_cut_just_past_a_sample(CuvWorker *worker) {
   if (skip_if_brief())
     return;
@@ -325,6 +358,8 @@ static void test_impossible_settings_are_errors(CuvWorker *worker) {
   ASSERT_REFUSED("equal", set.mode = CUV_LABEL_MODE_EQUAL, set.open_radius = 1);
   ASSERT_REFUSED("equal", set.mode = CUV_LABEL_MODE_EQUAL, set.close_radius = 1);
   ASSERT_REFUSED("roi-x=2", set.selection.roi.x = 2);
+  CuvImage other_size = cuv_image_describe(CUV_FORMAT_GRAY8, 2, 3);
+  ASSERT_REFUSED("2x3", set.readings = &other_size);
   assert_sketch_counts(worker, &CUV_LABEL_DEFAULTS, "12 34", 1, 4);
 }
 
@@ -381,6 +416,9 @@ void add_case_tests(void) {
   add_worker_test("label/cases/otsu-takes-the-lowest-tie", test_otsu_takes_the_lowest_tie);
   add_worker_test("label/cases/equal-samples-join", test_equal_samples_join);
   add_worker_test("label/cases/cut-just-past-a-sample", test_cut_just_past_a_sample);
+  add_worker_test("label/cases/masked-pixels-stay-background", test_masked_pixels_stay_background);
+  add_worker_test("label/cases/readings-come-from-the-original",
+                  test_readings_come_from_the_original);
   add_worker_test("label/cases/axes", test_axes);
   add_worker_test("label/cases/contours", test_contours);
   add_worker_test("label/cases/more-than-65535-regions", test_more_than_65535_regions);

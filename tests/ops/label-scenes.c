@@ -110,18 +110,27 @@ Picture *output_picture_new(const CuvLabelSettings *settings, const Picture *in)
                                    in->image.height);
 }
 
-CuvLabels label_checked(CuvWorker *worker, const CuvLabelSettings *settings, Picture *in) {
+CuvLabels label_readings_checked(CuvWorker *worker, CuvLabelSettings settings, Picture *in,
+                                 Picture *readings) {
   g_autoptr(GError) error = NULL;
-  g_autoptr(Picture) out = output_picture_new(settings, in);
+  g_autoptr(Picture) out = output_picture_new(&settings, in);
   CuvImage in_image = picture_lend(in, worker);
   CuvImage out_image = out ? picture_lend(out, worker) : (CuvImage){0};
+  CuvImage readings_image = readings ? picture_lend(readings, worker) : (CuvImage){0};
+  settings.readings = readings ? &readings_image : NULL;
   CuvLabels result;
-  cuv_label(worker, settings, &in_image, out ? &out_image : NULL, &result, &error);
+  cuv_label(worker, &settings, &in_image, out ? &out_image : NULL, &result, &error);
   g_assert_no_error(error);
   if (out)
     picture_take_back(out, worker);
-  reference_assert_label(settings, in, &result, out);
+  g_autoptr(ReferenceLabels) reference =
+      reference_labels_new(&settings, in, readings ? readings : in);
+  reference_labels_assert(reference, &result, out);
   return result;
+}
+
+CuvLabels label_checked(CuvWorker *worker, const CuvLabelSettings *settings, Picture *in) {
+  return label_readings_checked(worker, *settings, in, NULL);
 }
 
 void check_label(CuvWorker *worker, const CuvLabelSettings *settings, Picture *in) {

@@ -39,6 +39,8 @@ Picture *output_picture_new(const CuvLabelSettings *settings, const Picture *in)
 
 /* Labels the picture, and asserts that the result and the output are the reference's. */
 CuvLabels label_checked(CuvWorker *worker, const CuvLabelSettings *settings, Picture *in);
+CuvLabels label_readings_checked(CuvWorker *worker, CuvLabelSettings settings, Picture *in,
+                                 Picture *readings);
 void check_label(CuvWorker *worker, const CuvLabelSettings *settings, Picture *in);
 
 CuvLabelSettings settings_from(double threshold);

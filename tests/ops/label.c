@@ -67,10 +67,20 @@ static Picture *draw_frame(int width, int height, CuvLabelSettings *settings) {
   return picture;
 }
 
+static Picture *draw_readings(int width, int height) {
+  Picture *picture = picture_new_random_layout(random_format(), width, height);
+  scene_paint(picture, scene_random(), random_levels(picture->image.format));
+  return picture;
+}
+
 static void check_random_frame(CuvWorker *worker, int width, int height) {
   CuvLabelSettings settings;
   g_autoptr(Picture) picture = draw_frame(width, height, &settings);
-  check_label(worker, &settings, picture);
+  g_autoptr(Picture) readings = one_in(4) ? draw_readings(width, height) : NULL;
+  g_autoptr(CuvMask) mask = one_in(4) ? random_mask(width, height, settings.selection.roi) : NULL;
+  settings.selection.mask = mask;
+  CuvLabels result = label_readings_checked(worker, settings, picture, readings);
+  cuv_labels_clear(&result);
 }
 
 static void test_random_small(CuvWorker *worker) {
@@ -166,6 +176,27 @@ static void test_large_radii_far_from_edges(CuvWorker *worker) {
   }
 }
 
+/* On the GPU, the radii decide how the passes are shared among launches, and the frame's size how
+ * it is cut up. */
+static void test_opening_and_closing_together(CuvWorker *worker) {
+  static const int rows[][4] = {{1, 1, 2500, 1000},
+                                {3, 9, 2300, 2000},
+                                {20, 40, 900, 700},
+                                {70, 255, 600, 560},
+                                {255, 255, 530, 520}};
+  for (int i = 0; i < rounds(G_N_ELEMENTS(rows)); i++) {
+    int open_radius = rows[i][0];
+    g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY8, rows[i][2], rows[i][3]);
+    scene_paint(picture, (Scene){PATTERN_NOISE, open_radius + 1, 60}, (Levels){100, 50});
+    picture_fill_rect(picture, (CuvRect){0, 0, 300, 280}, 100);
+    CuvLabelSettings settings = settings_from(100);
+    settings.open_radius = open_radius;
+    settings.close_radius = rows[i][1];
+    settings.output = CUV_LABEL_OUTPUT_MASK;
+    check_label(worker, &settings, picture);
+  }
+}
+
 /* Runs that an opening just keeps or just removes, at every place in a word. One pixel lost from a
  * window would show. */
 static void test_windows_are_exact(CuvWorker *worker) {
@@ -214,7 +245,7 @@ static void test_many_streams(CuvWorker *worker) {
     g_assert_no_error(error);
     stream->in = draw_frame(random_between(100, 700), random_between(100, 520), &stream->settings);
     stream->out = output_picture_new(&stream->settings, stream->in);
-    stream->reference = reference_labels_new(&stream->settings, stream->in);
+    stream->reference = reference_labels_new(&stream->settings, stream->in, stream->in);
   }
   for (int i = 0; i < n_streams; i++)
     threads[i] = g_thread_new("stream", run_stream, &streams[i]);
@@ -238,6 +269,7 @@ int main(int argc, char **argv) {
   add_worker_test("label/very-long-regions", test_very_long_regions);
   add_worker_test("label/large-radii", test_large_radii);
   add_worker_test("label/large-radii-far-from-edges", test_large_radii_far_from_edges);
+  add_worker_test("label/opening-and-closing-together", test_opening_and_closing_together);
   add_worker_test("label/windows-are-exact", test_windows_are_exact);
   add_worker_test("label/many-streams", test_many_streams);
   add_real_frame_tests();

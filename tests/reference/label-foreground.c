@@ -22,10 +22,12 @@ typedef struct {
 
 static Census *take_census(Grid samples) {
   Census *census = g_new0(Census, 1);
-  census->pixels = (gint64)samples.width * samples.height;
   census->min = N_VALUES;
-  for (gint64 i = 0; i < census->pixels; i++) {
+  for (gint64 i = 0; i < (gint64)samples.width * samples.height; i++) {
     int value = samples.cells[i];
+    if (value == UNMEASURED)
+      continue;
+    census->pixels++;
     census->counts[value]++;
     census->sum += value;
     census->min = MIN(census->min, value);
@@ -124,12 +126,15 @@ static Cuts choose_cuts(const CuvLabelSettings *settings, Grid samples, CuvLabel
 /* Gives `value` to every cell within `radius` steps of one that has it. Frees `grid`. */
 static Grid spread_along(Grid grid, int value, int radius, int step_x, int step_y) {
   Grid spread = grid_new(grid.width, grid.height);
-  for (int y = 0; y < grid.height; y++) {
-    for (int x = 0; x < grid.width; x++) {
-      gboolean near = FALSE;
-      for (int i = -radius; i <= radius && !near; i++)
-        near = grid_get(grid, x + i * step_x, y + i * step_y, !value) == value;
-      *grid_cell(spread, x, y) = near ? value : !value;
+  int lines = step_x ? grid.height : grid.width, length = step_x ? grid.width : grid.height;
+  for (int line = 0; line < lines; line++) {
+    int x = line * step_y, y = line * step_x, last_seen = G_MININT;
+    for (int i = -radius; i < length; i++) {
+      if (grid_get(grid, x + (i + radius) * step_x, y + (i + radius) * step_y, !value) == value)
+        last_seen = i + radius;
+      if (i >= 0)
+        *grid_cell(spread, x + i * step_x, y + i * step_y) =
+            last_seen >= i - radius ? value : !value;
     }
   }
   g_free(grid.cells);
@@ -163,6 +168,12 @@ static Grid close_mask(Grid mask, int radius) {
                  (CuvRect){radius, radius, mask.width, mask.height});
 }
 
+static void clear_unmeasured(Grid mask, Grid samples) {
+  for (gint64 i = 0; i < (gint64)samples.width * samples.height; i++)
+    if (samples.cells[i] == UNMEASURED)
+      mask.cells[i] = 0;
+}
+
 Grid reference_foreground(const CuvLabelSettings *settings, const CuvImage *frame, Grid samples,
                           CuvLabels *result) {
   Cuts cuts = choose_cuts(settings, samples, result);
@@ -173,9 +184,11 @@ Grid reference_foreground(const CuvLabelSettings *settings, const CuvImage *fram
                     value >= settings->threshold - SLACK &&
                     value <= settings->threshold_max + SLACK;
   }
+  clear_unmeasured(mask, samples);
   if (settings->open_radius > 0)
     mask = open_mask(mask, settings->open_radius, frame, result->rect);
   if (settings->close_radius > 0)
     mask = close_mask(mask, settings->close_radius);
+  clear_unmeasured(mask, samples);
   return mask;
 }

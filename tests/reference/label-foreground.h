@@ -25,7 +25,9 @@ static inline int grid_get(Grid grid, int x, int y, int outside) {
   return grid_contains(grid, x, y) ? *grid_cell(grid, x, y) : outside;
 }
 
-/* 1 on the foreground and 0 elsewhere, for the `samples` at `result->rect` of `frame`. Sets the two
- * thresholds in `result`. */
+#define UNMEASURED (-1)
+
+/* 1 on the foreground and 0 elsewhere, for the `samples` at `result->rect` of `frame`, of which
+ * some may be UNMEASURED. Sets the two thresholds in `result`. */
 Grid reference_foreground(const CuvLabelSettings *settings, const CuvImage *frame, Grid samples,
                           CuvLabels *result);

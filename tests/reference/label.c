@@ -14,7 +14,7 @@ typedef struct {
  * compared. */
 struct ReferenceLabels {
   CuvLabelSettings settings;
-  Grid samples;
+  Grid samples, readings;
   Grid labels; /* 0 on the background. */
   CuvLabels result;
 };
@@ -91,7 +91,7 @@ static void measure_shape(const ReferenceLabels *self, const Point *piece, CuvRe
   __int128 n = region->area, x = 0, y = 0, xx = 0, xy = 0, yy = 0, weighted_x = 0, weighted_y = 0;
   for (gsize i = 0; i < region->area; i++) {
     gint64 at_x = piece[i].x, at_y = piece[i].y;
-    __int128 value = *grid_cell(self->samples, at_x, at_y);
+    __int128 value = *grid_cell(self->readings, at_x, at_y);
     x += at_x;
     y += at_y;
     xx += (__int128)at_x * at_x;
@@ -168,7 +168,7 @@ static guint64 count_holes(const ReferenceLabels *self, const CuvRegion *region)
 
 static CuvRegion count_region(ReferenceLabels *self, const Point *piece, gsize area) {
   CuvLabels *result = &self->result;
-  CuvRegion region = measure(self->samples, piece, area);
+  CuvRegion region = measure(self->readings, piece, area);
   region.label = ++result->count;
   for (gsize i = 0; i < area; i++)
     *grid_cell(self->labels, piece[i].x, piece[i].y) = region.label;
@@ -217,16 +217,25 @@ static int compare_regions(gconstpointer first, gconstpointer second, gpointer s
   return (a->label > b->label) - (a->label < b->label);
 }
 
-ReferenceLabels *reference_labels_new(const CuvLabelSettings *settings, const Picture *in) {
+static Grid read_grid(const Picture *picture, const CuvSelection *selection, CuvRect rect) {
+  Grid grid = grid_new(rect.width, rect.height);
+  for (int y = rect.y; y < rect.y + rect.height; y++)
+    for (int x = rect.x; x < rect.x + rect.width; x++)
+      *grid_cell(grid, x - rect.x, y - rect.y) =
+          reference_is_measured(picture, selection, x, y)
+              ? reference_sample(picture, selection->channel, x, y)
+              : UNMEASURED;
+  return grid;
+}
+
+ReferenceLabels *reference_labels_new(const CuvLabelSettings *settings, const Picture *in,
+                                      const Picture *readings) {
   ReferenceLabels *self = g_new(ReferenceLabels, 1);
-  CuvRect rect = reference_clip(in, settings->selection.roi);
-  *self = (ReferenceLabels){*settings, grid_new(rect.width, rect.height),
-                            grid_new(rect.width, rect.height),
+  const CuvSelection *selection = &settings->selection;
+  CuvRect rect = reference_measured_box(in, selection);
+  *self = (ReferenceLabels){*settings, read_grid(in, selection, rect),
+                            read_grid(readings, selection, rect), grid_new(rect.width, rect.height),
                             (CuvLabels){.rect = rect, .max_y = G_MAXUINT32}};
-  for (int y = 0; y < rect.height; y++)
-    for (int x = 0; x < rect.width; x++)
-      *grid_cell(self->samples, x, y) =
-          reference_sample(in, settings->selection.channel, rect.x + x, rect.y + y);
 
   GArray *regions = find_regions(self, &in->image);
   g_array_sort_with_data(regions, compare_regions, &self->settings);
@@ -246,6 +255,7 @@ void reference_labels_free(ReferenceLabels *reference) {
     g_clear_pointer(&reference->result.regions[i].contour, g_bytes_unref);
   g_free(reference->result.regions);
   g_free(reference->samples.cells);
+  g_free(reference->readings.cells);
   g_free(reference->labels.cells);
   g_free(reference);
 }
@@ -259,11 +269,12 @@ static void expect(const ReferenceLabels *self, guint label, const char *field, 
   CuvRect rect = self->result.rect;
   g_error("Region %u: %s is %.17g, not %.17g (%dx%d at %d, %d; limits %g to %g, mode %d, polarity "
           "%d, connectivity %d, open %d, close %d, area %g to %g, max-regions %u, sort-by %d, "
-          "shape %d, contours %d, output %d)",
+          "shape %d, contours %d, output %d, mask %d, readings %d)",
           label, field, actual, expected, rect.width, rect.height, rect.x, rect.y, set->threshold,
           set->threshold_max, set->mode, set->polarity, set->connectivity, set->open_radius,
           set->close_radius, (double)set->min_area, (double)set->max_area, set->max_regions,
-          set->sort_by, set->shape, set->contours, set->output);
+          set->sort_by, set->shape, set->contours, set->output, set->selection.mask != NULL,
+          set->readings != NULL);
 }
 
 #define EXPECT_MOVED(field, shift, tolerance)                                                      \
@@ -384,6 +395,6 @@ void reference_labels_assert(const ReferenceLabels *reference, const CuvLabels *
 
 void reference_assert_label(const CuvLabelSettings *settings, const Picture *in,
                             const CuvLabels *result, const Picture *out) {
-  g_autoptr(ReferenceLabels) reference = reference_labels_new(settings, in);
+  g_autoptr(ReferenceLabels) reference = reference_labels_new(settings, in, in);
   reference_labels_assert(reference, result, out);
 }
