@@ -40,8 +40,11 @@ static inline Bits combine(const CuvMorphologyPass *pass, const CuvBitPlane *in,
   const int back = pass->margin + pass->radius, length = 2 * pass->radius + 1;
   const uint64_t invert = pass->erodes ? UINT64_MAX : 0;
   Bits bits = {0};
+  int64_t first = 0, end = 0;
+  if (pass->vertical && !cuv_morphology_rows(pass, in, y, &first, &end))
+    return bits;
   if (pass->vertical)
-    for (int64_t row = y - back; row < y - back + length; row++)
+    for (int64_t row = first; row < end; row++)
       bits |= *(const Bits *)(in->words + row * in->stride + index) ^ invert;
   else
     for (int done = 0; done < length; done += LONGEST_SPREAD)
@@ -51,15 +54,16 @@ static inline Bits combine(const CuvMorphologyPass *pass, const CuvBitPlane *in,
 }
 
 /* What vectors can make from row y on. Along a row they read, but do not use, up to a word past its
- * end. Along columns they run on through the rows above `bottom`, however short those are. */
+ * end. Along columns, away from the edges, they run on through the rows above `bottom`, however
+ * short those are. */
 static Stretch inner_words(const CuvMorphologyPass *pass, const CuvBitPlane *in, int64_t y,
                            int64_t bottom) {
   const int back = pass->margin + pass->radius, ahead = pass->radius - pass->margin;
   Stretch inner = {0};
   if (!pass->vertical)
     inner = (Stretch){cuv_divide_up(back, 32), (in->width - ahead) / 32};
-  else if (y >= back)
-    inner.end = (MIN(bottom, in->height - ahead) - y) * in->stride;
+  else
+    inner.end = (y < back ? 1 : MAX(MIN(bottom, in->height - ahead) - y, 1)) * in->stride;
   return inner.end - inner.first >= VECTOR_WORDS ? inner : (Stretch){0};
 }
 

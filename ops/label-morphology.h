@@ -81,16 +81,23 @@ CUV_INLINE uint32_t cuv_morphology_along_row(const CuvMorphologyPass *pass, cons
   return pass->erodes ? ~word : word;
 }
 
+/* The input's rows from which a vertical pass makes row `y`. False if an edge erodes that row. */
+CUV_INLINE bool cuv_morphology_rows(const CuvMorphologyPass *pass, const CuvBitPlane *in, int64_t y,
+                                    int64_t *first, int64_t *end) {
+  int64_t top = y - pass->margin - pass->radius, bottom = y - pass->margin + pass->radius + 1;
+  *first = top < 0 ? 0 : top;
+  *end = bottom < in->height ? bottom : in->height;
+  return !pass->erodes ||
+         ((top >= 0 || pass->set_before) && (bottom <= in->height || pass->set_after));
+}
+
 CUV_INLINE uint32_t cuv_morphology_along_column(const CuvMorphologyPass *pass,
                                                 const CuvBitPlane *in, int64_t index, int64_t y) {
-  int64_t first = y - pass->margin - pass->radius, last = y - pass->margin + pass->radius;
-  if (pass->erodes &&
-      ((first < 0 && !pass->set_before) || (last >= in->height && !pass->set_after)))
+  int64_t first, end;
+  if (!cuv_morphology_rows(pass, in, y, &first, &end))
     return 0;
-  first = first < 0 ? 0 : first;
-  last = last < in->height ? last : in->height - 1;
   uint32_t invert = pass->erodes ? ~0U : 0, word = 0;
-  for (int64_t row = first; row <= last; row++)
+  for (int64_t row = first; row < end; row++)
     word |= in->words[row * in->stride + index] ^ invert;
   return word ^ invert;
 }
