@@ -17,7 +17,7 @@ typedef struct {
 
 static void extract_runs(const Labelling *self, int64_t y) {
   const int64_t row_words = self->row_words;
-  const Word *mask = self->mask + y * row_words, *starts = self->starts + y * row_words;
+  const Word *mask = self->covered + y * row_words, *starts = self->starts + y * row_words;
   Run *opening = self->runs + self->row_runs[y], *closing = opening;
   for (int64_t i = 0; i < row_words; i++) {
     for (uint64_t bits = starts[i]; bits; bits &= bits - 1)

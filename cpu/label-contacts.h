@@ -46,7 +46,7 @@ CUV_SPECIALISED uint64_t where_equal(uint64_t marks, const Reader *reader, RowWo
 CUV_SPECIALISED void visit_contacts(const Labelling *self, int64_t y, ContactFunc func,
                                     void *data) {
   const int64_t row_words = self->row_words;
-  const Word *mask = self->mask + y * row_words, *mask_above = mask - row_words;
+  const Word *mask = self->covered + y * row_words, *mask_above = mask - row_words;
   const Word *starts = self->starts + y * row_words, *starts_above = starts - row_words;
   const bool equal = self->job->equal, diagonal = self->job->diagonal;
   const Reader reader = reader_for(&self->job->samples);

@@ -4,6 +4,10 @@
 #include "cpu/label.h"
 #include "cpu/prefetch.h"
 
+enum {
+  BUSY_WORD_RUNS = 10
+};
+
 CUV_SPECIALISED uint64_t foreground_bits(const Reader *reader, CuvForeground foreground,
                                          int64_t lead, int64_t x, int64_t y) {
   cuv_prefetch_soon(reader_address(reader, x, y) + lead, WORD_BITS * reader->plane.pixel_bytes);
@@ -70,7 +74,7 @@ static void split_at_changes(const Labelling *self, int64_t y, const Word *mask,
 static void mark_starts(Labelling *self, Band *band) {
   const int64_t row_words = self->row_words;
   for (int64_t y = band->top; y < band->bottom; y++) {
-    const Word *restrict mask = self->mask + y * row_words;
+    const Word *restrict mask = self->covered + y * row_words;
     Word *restrict starts = self->starts + y * row_words;
     starts[0] = mask[0] & ~bits_to_the_left(mask, 0);
     for (int64_t i = 1; i < row_words; i++)
@@ -109,6 +113,39 @@ static void number_runs(Labelling *self) {
   self->n_runs = self->row_runs[self->job->samples.height] = total;
 }
 
+/* A one-pixel gap in a row, with foreground above or below it, has all its neighbours in one
+ * 8-connected region. So a run may pass over it. */
+static void bridge_and_mark_starts(Labelling *self, Band *band) {
+  const int64_t row_words = self->row_words;
+  for (int64_t y = band->top; y < band->bottom; y++) {
+    const Word *mask = self->mask + y * row_words;
+    const Word *above = y > 0 ? mask - row_words : mask;
+    const Word *below = y + 1 < self->job->samples.height ? mask + row_words : mask;
+    Word *restrict covered = self->covered + y * row_words;
+    for (int64_t i = 0; i < row_words; i++) {
+      uint64_t to_the_right =
+          mask[i] >> 1 | (i + 1 < row_words ? mask[i + 1] << (WORD_BITS - 1) : 0);
+      covered[i] = mask[i] | (bits_to_the_left(mask, i) & to_the_right & (above[i] | below[i]));
+    }
+  }
+  mark_starts(self, band);
+}
+
+/* Outlines and pictures are made from the true runs. */
+static bool should_bridge_gaps(const Labelling *self) {
+  const CuvLabelJob *job = self->job;
+  return self->n_runs > BUSY_WORD_RUNS * label_words(self) && job->diagonal && !job->equal &&
+         !job->shape && !job->contours && job->output == CUV_LABEL_OUTPUT_NONE;
+}
+
+static gboolean bridge_gaps(Labelling *self) {
+  if (!LABEL_RESERVE(self, covered, label_words(self) + 1))
+    return FALSE;
+  label_each_band(self, 3 * label_words(self), bridge_and_mark_starts);
+  number_runs(self);
+  return TRUE;
+}
+
 gboolean label_make_mask(Labelling *self) {
   const CuvMorphology *morphology = &self->job->morphology;
   int64_t width = self->job->samples.width, height = self->job->samples.height;
@@ -118,6 +155,7 @@ gboolean label_make_mask(Labelling *self) {
   if (!LABEL_RESERVE(self, mask, room + 1) || !LABEL_RESERVE(self, starts, room + 1) ||
       !LABEL_RESERVE(self, row_runs, height + 1))
     return FALSE;
+  self->covered = self->mask;
 
   if (morphology->n_passes == 0) {
     label_each_band(self, 10 * label_words(self), threshold_and_mark_starts);
@@ -127,5 +165,5 @@ gboolean label_make_mask(Labelling *self) {
     label_each_band(self, 2 * label_words(self), hide_and_mark_starts);
   }
   number_runs(self);
-  return TRUE;
+  return !should_bridge_gaps(self) || bridge_gaps(self);
 }

@@ -56,9 +56,23 @@ static inline CuvWideSum sixfold_squares(uint64_t limit) {
   return (CuvWideSum)((limit - 1) * limit) * (2 * limit - 1);
 }
 
+/* Each bit of a pixel's place in its word is counted apart. */
+static uint64_t add_up_x(const Span *span) {
+  uint64_t sum = 0;
+  for (int64_t i = span->start / WORD_BITS; i * WORD_BITS < span->end; i++) {
+    uint64_t bits = span_word(span, i);
+    sum += i * WORD_BITS * __builtin_popcountll(bits);
+#pragma GCC unroll 6
+    for (uint64_t weight = 1; weight < WORD_BITS; weight *= 2)
+      sum += weight * __builtin_popcountll(bits & ~(UINT64_MAX / ((UINT64_C(1) << weight) + 1)));
+  }
+  return sum;
+}
+
 /* Until the end, `sum_xx` is six times too large. */
 CUV_SPECIALISED void add_positions(CuvRegionSums *sums, CuvShapeSums *moments, const Span *span,
-                                   const Run *runs, bool shape) {
+                                   const Labelling *self, bool shape) {
+  const Run *runs = self->runs;
   uint64_t twice_x = 0, y = span->y;
   CuvWideSum squares = 0;
   for (const Run *run = runs + span->first_run; run < runs + span->end_run; run++) {
@@ -69,7 +83,7 @@ CUV_SPECIALISED void add_positions(CuvRegionSums *sums, CuvShapeSums *moments, c
   sums->right = MAX(sums->right, span->end - 1);
   sums->top = MIN(sums->top, y);
   sums->bottom = y;
-  sums->sum_x += twice_x / 2;
+  sums->sum_x += label_bridges_gaps(self) ? add_up_x(span) : twice_x / 2;
   sums->sum_y += span->pixels * y;
   if (!shape)
     return;
@@ -91,7 +105,7 @@ CUV_SPECIALISED void measure_row(const Labelling *self, int64_t y, bool shape, R
       continue;
     CuvShapeSums *moments = shape ? &self->shapes[slot - 1] : NULL;
     Span span = span_from(self, run, y);
-    add_positions(&self->sums[slot - 1], moments, &span, self->runs, shape);
+    add_positions(&self->sums[slot - 1], moments, &span, self, shape);
     add_samples(&self->sums[slot - 1], moments, &span, &reader, shape);
     run = span.end_run - 1;
   }

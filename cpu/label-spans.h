@@ -21,6 +21,20 @@ static inline bool share_a_region(const Labelling *self, uint32_t piece, uint32_
   return piece == other || self->pieces[piece].parent == self->pieces[other].parent;
 }
 
+/* The span's pixels in word `index` of its row, which must hold a part of it. */
+static inline uint64_t span_word(const Span *span, int64_t index) {
+  int64_t x = index * WORD_BITS;
+  return ((const Word *)span->mask)[index] & UINT64_MAX << MAX(span->start - x, 0) &
+         UINT64_MAX >> MAX(x + WORD_BITS - span->end, 0);
+}
+
+static inline uint32_t count_span_pixels(const Span *span) {
+  uint32_t pixels = 0;
+  for (int64_t i = span->start / WORD_BITS; i * WORD_BITS < span->end; i++)
+    pixels += __builtin_popcountll(span_word(span, i));
+  return pixels;
+}
+
 static inline Span span_from(const Labelling *self, uint32_t run, int64_t y) {
   const uint32_t row_end = self->row_runs[y + 1];
   Span span = {self->run_pieces[run], .first_run = run, .start = self->runs[run].start, .y = y};
@@ -29,8 +43,10 @@ static inline Span span_from(const Labelling *self, uint32_t run, int64_t y) {
   while (++run < row_end && share_a_region(self, span.piece, self->run_pieces[run]));
   span.end_run = run;
   span.end = self->runs[run - 1].end;
-  if (run - span.first_run > 1)
+  if (run - span.first_run > 1 || label_bridges_gaps(self))
     span.mask = (const uint8_t *)(self->mask + y * self->row_words);
+  if (label_bridges_gaps(self))
+    span.pixels = count_span_pixels(&span);
   return span;
 }
 

@@ -54,10 +54,11 @@ typedef struct {
   Band *bands;
   int n_bands;
 
-  /* Each row of these two ends in at least one clear bit, and a spare word follows the last. */
+  /* Each row of these three ends in at least one clear bit, and a spare word follows the last. */
   int64_t row_words;
   Word *mask;
-  Word *starts; /* The first pixel of each run. */
+  Word *covered; /* By runs: the mask itself, unless they bridge its gaps. */
+  Word *starts;  /* The first pixel of each run. */
 
   uint32_t n_runs;
   uint32_t *row_runs; /* Row y has the runs from row_runs[y] to row_runs[y + 1]. */
@@ -125,6 +126,10 @@ static inline int64_t label_words(const Labelling *self) {
 /* The cost of a step that goes through all rows, runs and foreground samples. */
 static inline int64_t label_scan_nanoseconds(const Labelling *self) {
   return 2 * label_words(self) + 8 * (int64_t)self->n_runs;
+}
+
+static inline bool label_bridges_gaps(const Labelling *self) {
+  return self->covered != self->mask;
 }
 
 static inline bool label_is_set(const Labelling *self, uint32_t x, uint32_t y) {
