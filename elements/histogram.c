@@ -2,7 +2,7 @@
  *
  *   gst-launch-1.0 -m visiontestsrc num-buffers=3 ! cudahistogram bit-depth=14 ! fakesink
  *
- * docs/elements.md defines the fields below. */
+ * docs/elements/histogram.md defines the fields below. */
 #include "elements/histogram.h"
 #include "gst/measure.h"
 #include "gst/plugin.h"

@@ -1,5 +1,5 @@
 /* The test scene: what a 14-bit thermal camera sees of warm objects before a cool wall.
- * docs/elements.md gives its levels and the objects' paths. */
+ * docs/elements/test-source.md gives its levels and the objects' paths. */
 #pragma once
 
 #include "ops/plane.h"
