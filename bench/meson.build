@@ -7,6 +7,7 @@ suites = [
   'label',
   'histogram',
   'chain',
+  'zones',
 ]
 
 # Whatever else the suites need.

@@ -11,7 +11,12 @@ typedef CuvFilterClass CudaBilateralClass;
 
 G_DEFINE_TYPE(CudaBilateral, cuv_bilateral_element, CUV_TYPE_FILTER)
 
-#define PLACE(member) CUV_PLACE(CuvBilateralSettings, member)
+typedef struct {
+  CuvBilateralSettings bilateral;
+  gboolean keep_original;
+} Settings;
+
+#define PLACE(member) CUV_PLACE(Settings, bilateral.member)
 
 static const CuvOption options[] = {
     {"radius", CUV_OPTION_INT, PLACE(radius), 0, CUV_BILATERAL_MAX_RADIUS, 2,
@@ -23,23 +28,31 @@ static const CuvOption options[] = {
      "frame's noise"},
     {"iterations", CUV_OPTION_INT, PLACE(iterations), 1, CUV_BILATERAL_MAX_ITERATIONS, 1,
      "How many times the filter is applied"},
+    {"keep-original", CUV_OPTION_BOOLEAN, CUV_PLACE(Settings, keep_original),
+     .help = "Attach the unfiltered frame, with no copy, for cudalabel measure=original"},
     {0},
 };
 
 static CuvShape shape(const void *settings) {
-  return (CuvShape){.passes_frame = ((const CuvBilateralSettings *)settings)->radius == 0};
+  return (CuvShape){.passes_frame = ((const Settings *)settings)->bilateral.radius == 0};
+}
+
+static CuvOriginalUse original_use(const void *settings) {
+  return ((const Settings *)settings)->keep_original ? CUV_ORIGINAL_KEEP : CUV_ORIGINAL_UNUSED;
 }
 
 static gboolean process(CuvFilter *filter, CuvJob *job, GError **error) {
-  return !job->out || cuv_bilateral(job->worker, job->settings, job->in, job->out, error);
+  const Settings *settings = job->settings;
+  return !job->out || cuv_bilateral(job->worker, &settings->bilateral, job->in, job->out, error);
 }
 
 static void cuv_bilateral_element_class_init(CuvFilterClass *class) {
   gst_element_class_set_static_metadata(
       GST_ELEMENT_CLASS(class), "Bilateral filter", "Filter/Effect/Video",
       "Takes noise out of a picture and keeps its edges", CUV_AUTHOR);
-  cuv_filter_class_add_options(class, options, sizeof(CuvBilateralSettings));
+  cuv_filter_class_add_options(class, options, sizeof(Settings));
   class->shape = shape;
+  class->original_use = original_use;
   class->process = process;
 }
 

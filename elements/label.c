@@ -2,7 +2,7 @@
  *
  *   gst-launch-1.0 -m visiontestsrc num-buffers=3 ! cudalabel threshold=9000 ! fakesink
  *
- * docs/elements.md defines the fields below. */
+ * docs/elements/label.md defines the fields below. */
 #include "elements/label.h"
 #include "gst/measure.h"
 #include "gst/plugin.h"
@@ -18,7 +18,12 @@ G_DEFINE_TYPE(CudaLabel, cuv_label_element, CUV_TYPE_MEASURE)
 typedef struct {
   CuvMeasureSettings common;
   CuvLabelSettings label;
+  CuvOriginalUse original_use;
 } Settings;
+
+CUV_DEFINE_ENUM(measure_type, "CuvLabelMeasure", {CUV_ORIGINAL_UNUSED, "This frame", "frame"},
+                {CUV_ORIGINAL_READ, "The frame that cudabilateral keep-original=true attached",
+                 "original"})
 
 CUV_DEFINE_ENUM(mode_type, "CuvLabelMode",
                 {CUV_LABEL_MODE_THRESHOLD, "Pixels between the thresholds", "threshold"},
@@ -72,6 +77,8 @@ static const CuvOption options[] = {
      "How many regions are listed; 0 lists all. Any number are counted"},
     {"sort-by", CUV_OPTION_ENUM, PLACE(sort_by), .help = "Which regions are listed first",
      .enum_type = sort_type},
+    {"measure", CUV_OPTION_ENUM, CUV_PLACE(Settings, original_use),
+     .help = "Where the regions' readings are taken", .enum_type = measure_type},
     {"shape", CUV_OPTION_BOOLEAN, PLACE(shape),
      .help = "Add each region's weighted centre, axes, orientation and perimeter"},
     {"contours", CUV_OPTION_BOOLEAN, PLACE(contours),
@@ -158,6 +165,10 @@ static CuvShape shape(const void *settings) {
   return shapes[((const Settings *)settings)->label.output];
 }
 
+static CuvOriginalUse original_use(const void *settings) {
+  return ((const Settings *)settings)->original_use;
+}
+
 static gboolean is_set(double limit) {
   return fabs(limit) < G_MAXDOUBLE;
 }
@@ -187,6 +198,7 @@ static gboolean measure(CuvMeasure *self, const CuvJob *job, const CuvSelection 
   CuvLabelSettings settings = *asked;
   CuvLabelResult *result = (CuvLabelResult *)job->result;
   settings.selection = *selection;
+  settings.readings = job->original;
   settings.threshold = limit_in_counts(job->result, asked->threshold);
   settings.threshold_max = limit_in_counts(job->result, asked->threshold_max);
   result->shape = settings.shape;
@@ -214,6 +226,7 @@ static void cuv_label_element_class_init(CuvMeasureClass *class) {
       "Finds connected regions, and reports their number, places, readings and shapes", CUV_AUTHOR);
   cuv_filter_class_add_options(&class->parent, options, sizeof(Settings));
   class->parent.shape = shape;
+  class->parent.original_use = original_use;
   class->result_type = &cuv_label_result_type;
   class->measure = measure;
   class->annotate = add_region_metas;

@@ -6,6 +6,7 @@
 #include "gst/metas.h"
 #include "gst/pool.h"
 #include "gst/stock.h"
+#include "gst/stream.h"
 #include "gst/workspace.h"
 #include "ops/transpose.h"
 
@@ -266,24 +267,14 @@ static GstEvent *follow_pointer(gpointer self, GstEvent *event) {
 }
 
 static gboolean src_event(GstBaseTransform *transform, GstEvent *event) {
-  /* Our parent, or a decoder upstream, would drop frames that are yet to be measured. */
-  if (GST_EVENT_TYPE(event) == GST_EVENT_QOS) {
-    gst_event_unref(event);
-    return TRUE;
-  }
   if (GST_EVENT_TYPE(event) == GST_EVENT_NAVIGATION)
     event = follow_pointer(transform, event);
-  return PARENT_CLASS->src_event(transform, event);
+  return cuv_stream_absorb_qos(transform, event);
 }
 
 static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean is_discont,
                                          GstBuffer *buffer) {
-  if (gst_object_has_active_control_bindings(GST_OBJECT(transform))) {
-    GstClockTime stream_time =
-        gst_segment_to_stream_time(&transform->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
-    if (GST_CLOCK_TIME_IS_VALID(stream_time))
-      gst_object_sync_values(GST_OBJECT(transform), stream_time);
-  }
+  cuv_stream_follow_controls(transform, buffer);
   begin_negotiation(CUV_FILTER(transform));
   GstFlowReturn flow = PARENT_CLASS->submit_input_buffer(transform, is_discont, buffer);
   end_negotiation(CUV_FILTER(transform));
@@ -303,27 +294,65 @@ static gboolean follow_buffer(CuvFilter *self, GstBuffer *buffer, GError **error
 
 /* Whether downstream can read the input's memory under our caps, with no video meta to help. */
 static gboolean can_pass_on(const CuvFilterPrivate *private, const CuvAccess *input,
-                            GstBuffer *original, const CuvLayout *layout) {
+                            GstBuffer *arrived, const CuvLayout *layout) {
   if (private->out_is_stock)
     return input->kind == CUV_ACCESS_STOCK;
   return input->kind == CUV_ACCESS_FRAME &&
          !cuv_frame_is_mapped_for_writing(cuv_frame_in(input->buffer)) &&
-         (input->buffer != original || cuv_layout_equal(layout, &private->out.layout));
+         (input->buffer != arrived || cuv_layout_equal(layout, &private->out.layout));
 }
 
-static gboolean run_job(CuvFilter *self, CuvJob *job, GstBuffer *buffer, CuvAccess *input,
-                        CuvAccess *output, GError **error) {
+/* The buffers that one frame's work has open. */
+typedef struct {
+  CuvAccess input, output, original;
+  CuvLayout layout; /* Of the input as it arrived. */
+  CuvOriginalUse original_use;
+} Frames;
+
+static void frames_clear(Frames *frames) {
+  cuv_access_clear(&frames->original);
+  cuv_access_clear(&frames->output);
+  cuv_access_clear(&frames->input);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Frames, frames_clear)
+
+static gboolean open_original(const CuvFilterPrivate *private, GstBuffer *buffer, CuvAccess *access,
+                              GError **error) {
+  const CuvOriginal *original = cuv_buffer_get_original(buffer);
+  const GstVideoInfo *in = &private->in.info;
+  if (!original || original->video.info.width != in->width ||
+      original->video.info.height != in->height)
+    return cuv_fail(
+        error, CUV_ERROR_SETTINGS,
+        "measure=original found no original of this %dx%d frame. It needs cudabilateral "
+        "keep-original=true upstream, with no turning, scaling or cropping in between",
+        in->width, in->height);
+  return cuv_workspace_open_original(private->workspace, original, access, error);
+}
+
+static gboolean open_inputs(const CuvFilterPrivate *private, CuvJob *job, GstBuffer *buffer,
+                            Frames *frames, GError **error) {
+  gboolean keep = private->shape.passes_frame || frames->original_use == CUV_ORIGINAL_KEEP;
+  job->in = &frames->input.image;
+  job->original = frames->original_use == CUV_ORIGINAL_READ ? &frames->original.image : NULL;
+  return cuv_video_locate(&private->in, buffer, &frames->layout, &job->visible, error) &&
+         cuv_workspace_open_input(private->workspace, &private->in, buffer, &frames->layout, keep,
+                                  &frames->input, error) &&
+         (!job->original || open_original(private, buffer, &frames->original, error));
+}
+
+static gboolean run_job(CuvFilter *self, CuvJob *job, GstBuffer *buffer, Frames *frames,
+                        GError **error) {
   CuvFilterPrivate *private = private_of(self);
   CuvWorkspace *workspace = private->workspace;
-  gboolean passes_frame = private->shape.passes_frame;
-  CuvLayout layout;
-  if (!cuv_video_locate(&private->in, buffer, &layout, &job->visible, error) ||
-      !cuv_workspace_open_input(workspace, &private->in, buffer, &layout, passes_frame, input,
-                                error))
+  CuvAccess *input = &frames->input, *output = &frames->output;
+  if (!open_inputs(private, job, buffer, frames, error))
     return FALSE;
 
+  gboolean passes_frame = private->shape.passes_frame;
   GstPad *stock_pad = private->out_is_stock ? GST_BASE_TRANSFORM_SRC_PAD(self) : NULL;
-  gboolean needs_output = !passes_frame || !can_pass_on(private, input, buffer, &layout);
+  gboolean needs_output = !passes_frame || !can_pass_on(private, input, buffer, &frames->layout);
   if (needs_output &&
       !cuv_workspace_open_output(workspace, &private->out, stock_pad, output, error))
     return FALSE;
@@ -331,44 +360,60 @@ static gboolean run_job(CuvFilter *self, CuvJob *job, GstBuffer *buffer, CuvAcce
       !cuv_transpose(job->worker, (CuvOrientation){0}, &input->image, &output->image, error))
     return FALSE;
 
-  job->in = &input->image;
   job->out = passes_frame ? NULL : &output->image;
   return CUV_FILTER_GET_CLASS(self)->process(self, job, error) &&
          cuv_workspace_end_frame(workspace, input, output, error);
+}
+
+/* `input` is NULL if it has become the output. That cannot hold itself, so its memory is shared. */
+static void attach_original(GstBuffer *output, GstBuffer *input, const CuvVideo *video,
+                            const CuvLayout *layout) {
+  g_autoptr(GstBuffer) kept =
+      input ? gst_buffer_ref(input) : gst_buffer_copy_region(output, GST_BUFFER_COPY_MEMORY, 0, -1);
+  cuv_buffer_add_original(output, &(CuvOriginal){kept, *video, *layout});
+}
+
+/* Takes `buffer`. */
+static GstBuffer *make_output(const CuvFilterPrivate *private, const CuvJob *job, GstBuffer *buffer,
+                              Frames *frames) {
+  const CuvLayout *layout = frames->input.buffer == buffer ? &frames->layout : &private->in.layout;
+  CuvAccess *kept = frames->output.buffer ? &frames->output : &frames->input;
+  GstBuffer *made = g_steal_pointer(&kept->buffer);
+  if (made != buffer) {
+    CuvMetaRoute route = {&private->shape, &private->in.info, &private->out.info, job->visible};
+    cuv_forward_metas(&route, buffer, made);
+  }
+  gst_buffer_unref(buffer);
+  made = gst_buffer_make_writable(made);
+  if (frames->original_use == CUV_ORIGINAL_KEEP)
+    attach_original(made, frames->input.buffer, &private->in, layout);
+  return made;
 }
 
 /* Takes `buffer`. */
 static GstBuffer *process_buffer(CuvFilter *self, GstBuffer *buffer, GError **error) {
   CuvFilterPrivate *private = private_of(self);
   CuvFilterClass *class = CUV_FILTER_GET_CLASS(self);
-  g_autoptr(GstBuffer) original = buffer;
-  g_auto(CuvAccess) input = {0};
-  g_auto(CuvAccess) output = {0};
-  if (!follow_buffer(self, original, error))
+  g_autoptr(GstBuffer) input = buffer;
+  g_auto(Frames)
+      frames = {.original_use = class->original_use ? class->original_use(private->settings)
+                                                    : CUV_ORIGINAL_UNUSED};
+  if (!follow_buffer(self, input, error))
     return NULL;
 
   CuvJob job = {private->workspace->worker, private->settings, &private->in.info,
                 .frame = private->frames++};
-  gboolean done = run_job(self, &job, original, &input, &output, error);
+  gboolean done = run_job(self, &job, input, &frames, error);
   G_GNUC_UNUSED g_autoptr(CuvResult) owned_result = job.result;
   if (!done) {
     /* This also waits for what was queued, before its frames are let go. */
     cuv_worker_drop_scratch(job.worker);
     return NULL;
   }
-
-  CuvAccess *kept = output.buffer ? &output : &input;
-  GstBuffer *made = g_steal_pointer(&kept->buffer);
-  if (made == original) {
-    gst_clear_buffer(&original);
-    made = gst_buffer_make_writable(made);
-  } else {
-    CuvMetaRoute route = {&private->shape, &private->in.info, &private->out.info, job.visible};
-    cuv_forward_metas(&route, original, made);
-  }
+  GstBuffer *output = make_output(private, &job, g_steal_pointer(&input), &frames);
   if (class->deliver)
-    class->deliver(self, &job, made);
-  return made;
+    class->deliver(self, &job, output);
+  return output;
 }
 
 static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **output) {

@@ -17,11 +17,18 @@ typedef struct {
   const void *settings; /* A copy that no other thread changes. */
   const GstVideoInfo *info;
   const CuvImage *in;
-  const CuvImage *out; /* NULL if the shape passes the frame on. */
-  CuvRect visible;     /* The part of `in` that a crop meta leaves. */
+  const CuvImage *out;      /* NULL if the shape passes the frame on. */
+  const CuvImage *original; /* Only for CUV_ORIGINAL_READ. It has the size of `in`. */
+  CuvRect visible;          /* The part of `in` that a crop meta leaves. */
   guint64 frame;
   CuvResult *result; /* The element may leave one here, for `deliver`. */
 } CuvJob;
+
+typedef enum {
+  CUV_ORIGINAL_UNUSED,
+  CUV_ORIGINAL_KEEP, /* The input is attached to the output. */
+  CUV_ORIGINAL_READ, /* The frame that is attached to the input is measured. */
+} CuvOriginalUse;
 
 #define CUV_TYPE_FILTER (cuv_filter_get_type())
 G_DECLARE_DERIVABLE_TYPE(CuvFilter, cuv_filter, CUV, FILTER, GstBaseTransform)
@@ -30,6 +37,7 @@ struct _CuvFilterClass {
   GstBaseTransformClass parent;
   gsize settings_size;
   CuvShape (*shape)(const void *settings);
+  CuvOriginalUse (*original_use)(const void *settings); /* Optional. */
   gboolean (*process)(CuvFilter *filter, CuvJob *job, GError **error);
   /* Optional. `output` is writable, complete and about to be pushed. */
   void (*deliver)(CuvFilter *filter, const CuvJob *job, GstBuffer *output);

@@ -2,6 +2,7 @@
 
 #include "gst/region.h"
 #include "gst/result-meta.h"
+#include "ops/image-file.h"
 
 #include <math.h>
 
@@ -20,6 +21,8 @@ static const CuvOption options[] = {
     {"interval", CUV_OPTION_NANOSECONDS, PLACE(interval),
      .help = "Least running time between messages, in nanoseconds"},
     CUV_REGION_OPTIONS(CuvMeasureSettings, selection.roi),
+    {"mask", CUV_OPTION_TEXT, PLACE(mask_file),
+     .help = "A PNG or TIFF file of the frame's size. Pixels where it is 0 are not measured"},
     {"channel", CUV_OPTION_ENUM, PLACE(selection.channel),
      .help = "What is measured of RGB input. YUV is measured on Y", .enum_type = channel_type},
     {"scale", CUV_OPTION_DOUBLE, PLACE(scale), -G_MAXDOUBLE, G_MAXDOUBLE, 1,
@@ -44,16 +47,40 @@ static gboolean check_scale(const CuvMeasureSettings *settings, GError **error) 
   return TRUE;
 }
 
+static void forget_mask(CuvMeasure *self) {
+  g_clear_pointer(&self->mask_file, g_ref_string_release);
+  g_clear_pointer(&self->mask, cuv_mask_unref);
+}
+
+static gboolean follow_mask_file(CuvMeasure *self, char *file, const CuvImage *frame,
+                                 GError **error) {
+  if (file == self->mask_file)
+    return TRUE;
+  forget_mask(self);
+  if (!file)
+    return TRUE;
+  g_autofree CuvImage *image = cuv_image_file_read_mask(file, frame->width, frame->height, error);
+  if (!image)
+    return FALSE;
+  self->mask = cuv_mask_new(&image->planes[0], file);
+  self->mask_file = g_ref_string_acquire(file);
+  return TRUE;
+}
+
 static gboolean process(CuvFilter *filter, CuvJob *job, GError **error) {
   const CuvMeasureSettings *settings = job->settings;
+  CuvMeasure *self = (CuvMeasure *)filter;
   CuvSelection selection = settings->selection;
-  if (!check_scale(settings, error) || !cuv_region_clip(&selection.roi, job->visible, error))
+  if (!check_scale(settings, error) || !cuv_region_clip(&selection.roi, job->visible, error) ||
+      !follow_mask_file(self, settings->mask_file, job->in, error))
     return FALSE;
+  selection.mask = self->mask;
   job->result = cuv_result_new(class_of(filter)->result_type);
   job->result->backend = job->worker->device->class->name;
   job->result->scale = settings->scale;
   job->result->offset = settings->offset;
-  return class_of(filter)->measure((CuvMeasure *)filter, job, &selection, error);
+  job->result->mask = self->mask ? cuv_mask_ref(self->mask) : NULL;
+  return class_of(filter)->measure(self, job, &selection, error);
 }
 
 static void deliver(CuvFilter *filter, const CuvJob *job, GstBuffer *output) {
@@ -78,6 +105,11 @@ static gboolean start(GstBaseTransform *transform) {
   return GST_BASE_TRANSFORM_CLASS(cuv_measure_parent_class)->start(transform);
 }
 
+static gboolean stop(GstBaseTransform *transform) {
+  forget_mask((CuvMeasure *)transform);
+  return GST_BASE_TRANSFORM_CLASS(cuv_measure_parent_class)->stop(transform);
+}
+
 static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
     ((CuvMeasure *)transform)->last_posted = GST_CLOCK_TIME_NONE;
@@ -86,6 +118,7 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
 
 static void cuv_measure_class_init(CuvMeasureClass *class) {
   GST_BASE_TRANSFORM_CLASS(class)->start = start;
+  GST_BASE_TRANSFORM_CLASS(class)->stop = stop;
   GST_BASE_TRANSFORM_CLASS(class)->sink_event = sink_event;
   class->parent.process = process;
   class->parent.deliver = deliver;

@@ -11,7 +11,7 @@ typedef struct {
   GstClockTime interval;
   CuvSelection selection;
   double scale, offset;
-  char *unit;
+  char *unit, *mask_file;
 } CuvMeasureSettings;
 
 #define CUV_TYPE_MEASURE (cuv_measure_get_type())
@@ -19,6 +19,8 @@ typedef struct {
 typedef struct {
   CuvFilter parent;
   GstClockTime last_posted;
+  char *mask_file; /* The setting that `mask` was read for. */
+  CuvMask *mask;
 } CuvMeasure;
 
 typedef struct {

@@ -22,6 +22,7 @@ CuvWorkspace *cuv_workspace_new(GstElement *element, CuvDevice *device, GError *
 
 void cuv_workspace_forget_caps(CuvWorkspace *self) {
   g_clear_pointer(&self->staged_frames, cuv_store_close);
+  g_clear_pointer(&self->staged_originals, cuv_store_close);
   g_clear_pointer(&self->output_frames, cuv_store_close);
   if (self->stock_pool)
     gst_buffer_pool_set_active(self->stock_pool, FALSE);
@@ -79,8 +80,9 @@ static gboolean open_stock(const CuvLayout *layout, CuvAccess *access, GError **
   return TRUE;
 }
 
-static gboolean open_foreign(CuvWorkspace *self, const CuvVideo *video, const CuvLayout *layout,
-                             gboolean keep, CuvAccess *input, GError **error) {
+static gboolean open_foreign(CuvWorkspace *self, CuvStore **store, const CuvVideo *video,
+                             const CuvLayout *layout, gboolean keep, CuvAccess *input,
+                             GError **error) {
   if (!gst_buffer_map(input->buffer, &input->map, GST_MAP_READ))
     return cuv_fail(error, CUV_ERROR_FRAME, "Cannot map the input buffer");
   input->kind = CUV_ACCESS_HOST;
@@ -91,7 +93,7 @@ static gboolean open_foreign(CuvWorkspace *self, const CuvVideo *video, const Cu
 
   g_auto(CuvAccess) foreign = *input;
   *input = (CuvAccess){0};
-  input->buffer = new_buffer(self, &self->staged_frames, video, CUV_STORE_HOST_WRITES);
+  input->buffer = new_buffer(self, store, video, CUV_STORE_HOST_WRITES);
   return cuv_stage(cuv_frame_in(input->buffer), &foreign.image, error) &&
          open_frame(self, &video->layout, input, error);
 }
@@ -100,9 +102,9 @@ static gboolean is_same_place(const CuvDevice *a, const CuvDevice *b) {
   return a == b || (a->class->is_host && b->class->is_host);
 }
 
-gboolean cuv_workspace_open_input(CuvWorkspace *self, const CuvVideo *video, GstBuffer *buffer,
-                                  const CuvLayout *layout, gboolean keep, CuvAccess *input,
-                                  GError **error) {
+static gboolean open_any(CuvWorkspace *self, CuvStore **store, const CuvVideo *video,
+                         GstBuffer *buffer, const CuvLayout *layout, gboolean keep,
+                         CuvAccess *input, GError **error) {
   const CuvDevice *device = self->worker->device;
   input->buffer = gst_buffer_ref(buffer);
   if (cuv_layout_is_aligned(layout, 0)) {
@@ -113,7 +115,23 @@ gboolean cuv_workspace_open_input(CuvWorkspace *self, const CuvVideo *video, Gst
     if (stock == device)
       return open_stock(layout, input, error);
   }
-  return open_foreign(self, video, layout, keep, input, error);
+  return open_foreign(self, store, video, layout, keep, input, error);
+}
+
+gboolean cuv_workspace_open_input(CuvWorkspace *self, const CuvVideo *video, GstBuffer *buffer,
+                                  const CuvLayout *layout, gboolean keep, CuvAccess *input,
+                                  GError **error) {
+  return open_any(self, &self->staged_frames, video, buffer, layout, keep, input, error);
+}
+
+gboolean cuv_workspace_open_original(CuvWorkspace *self, const CuvOriginal *original,
+                                     CuvAccess *access, GError **error) {
+  if (self->staged_originals &&
+      !gst_video_info_is_equal(&self->original_info, &original->video.info))
+    g_clear_pointer(&self->staged_originals, cuv_store_close);
+  self->original_info = original->video.info;
+  return open_any(self, &self->staged_originals, &original->video, original->buffer,
+                  &original->layout, FALSE, access, error);
 }
 
 static gboolean open_stock_output(CuvWorkspace *self, const CuvVideo *video, GstPad *pad,

@@ -2,6 +2,7 @@
  * with as few copies as its memory allows. Only the streaming thread uses it. */
 #pragma once
 
+#include "gst/original-meta.h"
 #include "gst/store.h"
 #include "ops/worker.h"
 
@@ -13,6 +14,9 @@ typedef struct {
   /* These are made when first needed, and last until the caps change. */
   CuvStore *staged_frames, *output_frames;
   GstBufferPool *stock_pool;
+  /* Originals have caps of their own, which may change at any frame. */
+  CuvStore *staged_originals;
+  GstVideoInfo original_info;
   CuvFence *frames_done[CUV_MOST_UNFINISHED_FRAMES];
   guint next_frame_done;
 } CuvWorkspace;
@@ -42,6 +46,10 @@ void cuv_workspace_forget_caps(CuvWorkspace *self);
 gboolean cuv_workspace_open_input(CuvWorkspace *self, const CuvVideo *video, GstBuffer *buffer,
                                   const CuvLayout *layout, gboolean keep, CuvAccess *input,
                                   GError **error);
+
+/* For a measurement, which waits for its result: clearing the access is all that follows. */
+gboolean cuv_workspace_open_original(CuvWorkspace *self, const CuvOriginal *original,
+                                     CuvAccess *access, GError **error);
 
 /* Waits until fewer than CUV_MOST_UNFINISHED_FRAMES outputs are unfinished. With `stock_pad`, the
  * output is stock CUDA memory for that pad's peer. */

@@ -51,8 +51,19 @@ rig_lib = static_library('cuv-test-rig',
 )
 rig_dep = declare_dependency(link_with: rig_lib, dependencies: rig_deps)
 
-element_tests = ['backend', 'buffers', 'chain', 'measure', 'report', 'test-source', 'transpose']
-element_tests += ['alarm', 'alarm-state']
+element_tests = [
+  'alarm',
+  'alarm-state',
+  'backend',
+  'buffers',
+  'chain',
+  'measure',
+  'original',
+  'readings',
+  'report',
+  'test-source',
+  'transpose',
+]
 element_tests += have_cuda ? ['traffic'] : []
 element_tests += stock_dep.found() ? ['stock'] : []
 foreach stem : element_tests

@@ -17,6 +17,11 @@ static void test_one_transfer_each_way(void) {
       TRUE);
 }
 
+static void test_original_needs_no_second_upload(void) {
+  spy_assert_frugal(
+      "cudabilateral keep-original=true ! queue ! cudalabel threshold=9000 measure=original", TRUE);
+}
+
 static void test_no_download_unless_mapped(void) {
   spy_assert_frugal(CHAIN, FALSE);
   spy_assert_frugal(CHAIN " ! visionreport", FALSE);
@@ -61,6 +66,8 @@ static void test_full_device_is_an_error(void) {
 int main(int argc, char **argv) {
   element_suite_init(&argc, &argv);
   add_gpu_element_test("traffic/one-transfer-each-way", test_one_transfer_each_way);
+  add_gpu_element_test("traffic/original-needs-no-second-upload",
+                       test_original_needs_no_second_upload);
   add_gpu_element_test("traffic/no-download-unless-mapped", test_no_download_unless_mapped);
   add_gpu_element_test("traffic/failed-launch-is-an-error", test_failed_launch_is_an_error);
   add_gpu_element_test("traffic/full-device-is-an-error", test_full_device_is_an_error);
