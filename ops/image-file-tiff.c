@@ -116,13 +116,13 @@ static gboolean read_block(TIFF *tiff, CuvFileReader *reader, const Blocks *bloc
 static gboolean read_pixels(TIFF *tiff, CuvFileReader *reader) {
   const CuvFileHeader *header = &reader->header;
   Blocks blocks = describe_blocks(tiff, header);
-  g_autofree uint8_t *bytes = g_try_malloc0_n(blocks.height, blocks.row_bytes);
-  blocks.bytes = bytes;
-  gboolean is_read = bytes != NULL;
+  blocks.bytes = g_try_malloc0_n(blocks.height, blocks.row_bytes);
+  gboolean is_read = blocks.bytes != NULL;
   for (int sample = 0; sample < header->n_samples; sample += blocks.n_samples)
     for (int64_t y = 0; is_read && y < header->height; y += blocks.height)
       for (int64_t x = 0; is_read && x < header->width; x += blocks.width)
         is_read = read_block(tiff, reader, &blocks, x, y, sample);
+  g_free(blocks.bytes);
   return is_read;
 }
 

@@ -33,6 +33,13 @@ static gboolean check_limit(const char *path, gint64 width, gint64 height, GErro
                        width, height);
 }
 
+gboolean cuv_image_file_check_size(const char *path, int width, int height, int frame_width,
+                                   int frame_height, GError **error) {
+  return (width == frame_width && height == frame_height) ||
+         cuv_file_fail(error, path, "the image is %dx%d, but the frame is %dx%d", width, height,
+                       frame_width, frame_height);
+}
+
 static gboolean check_grey(const CuvFileReader *reader) {
   const CuvFileHeader *header = &reader->header;
   const char *fault = header->has_palette     ? "a palette"
@@ -48,9 +55,9 @@ gboolean cuv_file_reader_begin(CuvFileReader *reader) {
   if (!check_limit(reader->path, reader->header.width, reader->header.height, reader->error))
     return FALSE;
   int width = reader->header.width, height = reader->header.height;
-  if (reader->width && (width != reader->width || height != reader->height))
-    return cuv_file_fail(reader->error, reader->path, "the image is %dx%d, but the frame is %dx%d",
-                         width, height, reader->width, reader->height);
+  if (reader->width && !cuv_image_file_check_size(reader->path, width, height, reader->width,
+                                                  reader->height, reader->error))
+    return FALSE;
   if (!reader->as_mask && !check_grey(reader))
     return FALSE;
   gboolean is_deep = !reader->as_mask && reader->header.bits > 8;

@@ -23,5 +23,9 @@ gboolean cuv_image_file_write(const char *path, const CuvImage *image, GError **
 /* Fails if cuv_image_file_write() is bound to, for the name or its folder. */
 gboolean cuv_image_file_check_writable(const char *path, GError **error);
 
+/* The readers' own check of a size, for an image that was read before the frame's was known. */
+gboolean cuv_image_file_check_size(const char *path, int width, int height, int frame_width,
+                                   int frame_height, GError **error);
+
 /* A zeroed grey image like the readers', or NULL if there is no memory for it. */
 CuvImage *cuv_grey_image_new(CuvFormat format, int width, int height, GError **error);
