@@ -1,0 +1,116 @@
+#include "ops/defect-line.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+  BYTE_ORDER_MARK = 0xfeff,
+  DOS_END_OF_FILE = 0x1a,
+};
+
+static gboolean is_space(const char *at) {
+  gunichar character = g_utf8_get_char(at);
+  return g_unichar_isspace(character) || character == BYTE_ORDER_MARK ||
+         character == DOS_END_OF_FILE;
+}
+
+static CuvText trimmed(CuvText text) {
+  while (text.begin < text.end && is_space(text.begin))
+    text.begin = g_utf8_next_char(text.begin);
+  while (text.begin < text.end && is_space(g_utf8_prev_char(text.end)))
+    text.end = g_utf8_prev_char(text.end);
+  return text;
+}
+
+static CuvText unquoted(CuvText cell) {
+  cell = trimmed(cell);
+  if (cuv_text_length(cell) >= 2 && *cell.begin == '"' && cell.end[-1] == '"')
+    return trimmed((CuvText){cell.begin + 1, cell.end - 1});
+  return cell;
+}
+
+/* The first `wanted` outside quotes, or the end. */
+static const char *find(CuvText text, char wanted) {
+  gboolean is_quoted = FALSE;
+  for (const char *at = text.begin; at < text.end; at = g_utf8_next_char(at)) {
+    is_quoted ^= *at == '"';
+    if (!is_quoted && (wanted == ' ' ? is_space(at) : *at == wanted))
+      return at;
+  }
+  return text.end;
+}
+
+static gboolean has(CuvText text, char wanted) {
+  return memchr(text.begin, wanted, cuv_text_length(text)) && find(text, wanted) != text.end;
+}
+
+static CuvText without_comment(CuvText text) {
+  text.end = find(text, '#');
+  for (CuvText rest = text; (rest.begin = find(rest, '/')) != text.end; rest.begin++)
+    if (rest.begin[1] == '/')
+      return (CuvText){text.begin, rest.begin};
+  return text;
+}
+
+/* What follows the mark of a line that is all comment; or NULL. A spreadsheet may have quoted it.
+ */
+static const char *comment_start(CuvText text) {
+  const char *at = trimmed(text).begin;
+  at += at < text.end && *at == '"';
+  if (at == text.end || !(*at == '#' || *at == '%' || (at[0] == '/' && at[1] == '/')))
+    return NULL;
+  return at + strspn(at, "#%/\"");
+}
+
+/* A comma comes last, since beside the others it may be a decimal one. */
+static char choose_separator(CuvText text, char preferred) {
+  if (preferred && preferred != ' ' && has(text, preferred))
+    return preferred;
+  if (has(text, ';'))
+    return ';';
+  text = trimmed(text);
+  const char *tab = find(text, '\t');
+  if (tab != text.end && tab[-1] != ',')
+    return '\t';
+  return has(text, ',') ? ',' : ' ';
+}
+
+void cuv_line_split(CuvLine *line, CuvText text, char preferred) {
+  const char *comment = comment_start(text);
+  CuvText rest = comment ? (CuvText){comment, text.end} : without_comment(text);
+  line->text = trimmed(text);
+  line->is_comment = comment != NULL;
+  line->separator = choose_separator(rest, preferred);
+  line->n_cells = line->n_filled = 0;
+  for (int i = 0; i < CUV_MAX_CELLS && rest.begin < rest.end; i++) {
+    if (line->separator == ' ')
+      rest = trimmed(rest);
+    const char *end = i < CUV_MAX_CELLS - 1 ? find(rest, line->separator) : rest.end;
+    line->cells[i] = unquoted((CuvText){rest.begin, end});
+    if (cuv_text_length(line->cells[i]) > 0) {
+      line->n_cells = i + 1;
+      line->n_filled++;
+    }
+    rest.begin = end < rest.end ? g_utf8_next_char(end) : end;
+  }
+}
+
+static gboolean may_be_thousands(const char *digits) {
+  digits += strspn(digits, "+-");
+  gsize whole = strspn(digits, "0123456789");
+  return whole <= 3 && digits[0] != '0' && g_str_equal(digits + whole, ".000");
+}
+
+gboolean cuv_cell_number(CuvText cell, double *number) {
+  char digits[40] = {0}, *end;
+  gsize length = cuv_text_length(cell);
+  if (length == 0 || length >= sizeof digits)
+    return FALSE;
+  memcpy(digits, cell.begin, length);
+  g_strdelimit(digits, ",", '.');
+  /* An exponent with no point before it is more likely a slip of the finger, as in 1e3 for 133. */
+  if (strspn(digits, strchr(digits, '.') ? "0123456789+-.eE" : "0123456789+-") != length)
+    return FALSE;
+  *number = g_ascii_strtod(digits, &end);
+  return end == digits + length && *number == floor(*number) && !may_be_thousands(digits);
+}

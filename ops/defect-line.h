@@ -1,0 +1,30 @@
+/* Takes one line of a defect list apart. Text is valid UTF-8, and a NUL follows it somewhere. */
+#pragma once
+
+#include <glib.h>
+
+#define CUV_MAX_CELLS 64
+
+typedef struct {
+  const char *begin, *end;
+} CuvText;
+
+typedef struct {
+  CuvText text;        /* The whole line. */
+  gboolean is_comment; /* Then the cells are the comment's own. Otherwise they stop at any. */
+  char separator;      /* A space stands for any run of white space. */
+  int n_cells;         /* Up to the last that is not empty. The last possible one has the rest. */
+  int n_filled;
+  CuvText cells[CUV_MAX_CELLS]; /* Without white space or quotes around them. */
+} CuvLine;
+
+static inline gsize cuv_text_length(CuvText text) {
+  return text.end - text.begin;
+}
+
+/* A line that has several kinds of separator is split at `preferred` if that is one of them. */
+void cuv_line_split(CuvLine *line, CuvText text, char preferred);
+
+/* Whether the cell is a whole number: 12, +012, 12.0 or 1.2e+01, but not 12.000, which may be
+ * thousands. */
+gboolean cuv_cell_number(CuvText cell, double *number);

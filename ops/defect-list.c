@@ -1,0 +1,305 @@
+#include "ops/defect-list.h"
+
+#include "ops/defect-line.h"
+#include "ops/file.h"
+
+#include <string.h>
+
+#define X_WORDS "x|col|column"
+#define Y_WORDS "y|row|line"
+#define FILLER "(?:pixels?|px|pos(?:ition)?|coord(?:inate)?|defect|bad|index|idx|number|[\\W_])"
+#define NAME_OF(words) "^(?=.{1,40}$)" FILLER "*(?:(?:" words ")" FILLER "*)+$"
+#define MENTION_OF(words) "(?<![a-z])(?:" words ")(?![a-z])"
+
+typedef enum {
+  X_NAME,
+  Y_NAME,
+  X_MENTION,
+  Y_MENTION,
+  UNITS, /* Or a rule under the header. */
+  WORD,
+  DIGIT,
+  STARTS_AS_DATA,
+  N_PATTERNS
+} Pattern;
+
+static const char *const pattern_texts[N_PATTERNS] = {
+    [X_NAME] = NAME_OF(X_WORDS),
+    [Y_NAME] = NAME_OF(Y_WORDS),
+    [X_MENTION] = MENTION_OF(X_WORDS),
+    [Y_MENTION] = MENTION_OF("y|row"),
+    [UNITS] = "^" FILLER "++$",
+    [WORD] = "\\pL{3}",
+    /* Or nothing but the letters that pass for 0 and 1. */
+    [DIGIT] = "\\pN|^\\W*+(?-i:[OolI])[\\WOolI]*+$",
+    [STARTS_AS_DATA] = "^\\W*+\\d++[\" ]*+(?:[,;\\t]| \\W*+\\d)",
+};
+
+typedef struct {
+  int x, y;       /* Which cells hold them. */
+  int count;      /* 0 if nothing else is named: then any two filled cells serve. */
+  char separator; /* 0 without a header. */
+} Columns;
+
+typedef struct {
+  guint number; /* 0 for none. */
+  CuvText text;
+} Place;
+
+typedef struct {
+  CuvDefectList *list;
+  GError **error;
+  GRegex *patterns[N_PATTERNS];
+  CuvLine line;
+  guint line_number;
+  Columns columns;
+
+  /* What was seen above the first pixel. */
+  Columns maybe_columns; /* From words that are a header only if the data has as many cells. */
+  Place title;
+  Place suspect; /* It may be mistyped data. */
+  Place y_first; /* It speaks of y before x. */
+} Parser;
+
+/* Where the pattern first matches, or -1. */
+static int search(const Parser *parser, Pattern pattern, CuvText text) {
+  g_autoptr(GMatchInfo) match = NULL;
+  int start = -1;
+  if (g_regex_match_full(parser->patterns[pattern], text.begin, cuv_text_length(text), 0, 0, &match,
+                         NULL))
+    g_match_info_fetch_pos(match, 0, &start, NULL);
+  return start;
+}
+
+static gboolean matches(const Parser *parser, Pattern pattern, CuvText text) {
+  return search(parser, pattern, text) >= 0;
+}
+
+static Place here(const Parser *parser) {
+  return (Place){parser->line_number, parser->line.text};
+}
+
+static void note_first(const Parser *parser, Place *place) {
+  if (!place->number)
+    *place = here(parser);
+}
+
+static gboolean fail_at(const Parser *parser, Place place, const char *cause) {
+  enum {
+    MOST_SHOWN = 60
+  };
+  gsize length = cuv_text_length(place.text);
+  g_autofree char *shown = g_strndup(place.text.begin, MIN(length, MOST_SHOWN));
+  for (char *at = shown; *at; at++)
+    *at = g_ascii_iscntrl(*at) ? ' ' : *at;
+  return cuv_file_fail(parser->error, parser->list->name, "line %u: \"%s%s\" %s", place.number,
+                       shown, length > MOST_SHOWN ? "..." : "", cause);
+}
+
+static gboolean fail_as_data(const Parser *parser, Place place) {
+  return fail_at(parser, place,
+                 parser->columns.count
+                     ? "does not match the header, with whole numbers under x and y"
+                     : "is not x and y as two whole numbers. Start a remark with #, and name any "
+                       "further columns in a header such as id,x,y");
+}
+
+static gboolean read_pair(const CuvLine *line, const Columns *columns, double *x, double *y) {
+  if (columns->count)
+    return line->n_cells > MAX(columns->x, columns->y) && line->n_cells <= columns->count &&
+           cuv_cell_number(line->cells[columns->x], x) &&
+           cuv_cell_number(line->cells[columns->y], y);
+  if (line->n_filled != 2)
+    return FALSE;
+  const CuvText *first = line->cells;
+  while (cuv_text_length(*first) == 0)
+    first++;
+  CuvText pair[] = {*first, line->cells[line->n_cells - 1]};
+  return cuv_cell_number(pair[columns->x], x) && cuv_cell_number(pair[columns->y], y);
+}
+
+/* Returns how many cells name an axis. Unless x and y have one each, `columns` is left alone. */
+static int read_header(const Parser *parser, Columns *columns) {
+  const CuvLine *line = &parser->line;
+  Columns found = {-1, -1, line->n_cells > 2 ? line->n_cells : 0, line->separator};
+  int n_names = 0;
+  for (int i = 0; line->n_filled > 1 && i < line->n_cells; i++) {
+    int *axis = matches(parser, X_NAME, line->cells[i])   ? &found.x
+                : matches(parser, Y_NAME, line->cells[i]) ? &found.y
+                                                          : NULL;
+    if (axis) {
+      *axis = i;
+      n_names++;
+    }
+  }
+  if (n_names == 2 && found.x >= 0 && found.y >= 0)
+    *columns = found;
+  return n_names;
+}
+
+static gboolean could_be_data(const Parser *parser) {
+  const CuvLine *line = &parser->line;
+  if (parser->columns.separator)
+    return !matches(parser, UNITS, line->text);
+  if (!matches(parser, DIGIT, line->text))
+    return FALSE;
+  int n_numbers = 0;
+  for (int i = 0; i < line->n_cells; i++)
+    n_numbers += cuv_cell_number(line->cells[i], &(double){0});
+  gboolean lacks_one_number = n_numbers == line->n_filled - 1 && line->n_filled > 1;
+  return !matches(parser, WORD, line->text) || matches(parser, STARTS_AS_DATA, line->text) ||
+         (lacks_one_number && (line->separator != ' ' || n_numbers > 1));
+}
+
+static void weigh_title(Parser *parser, int n_names) {
+  const CuvLine *line = &parser->line;
+  int y = search(parser, Y_MENTION, line->text);
+  gboolean is_broken_header = n_names > 0 && line->separator != ' ' && !line->is_comment &&
+                              !matches(parser, X_NAME, line->cells[0]);
+  if (is_broken_header || (y >= 0 && search(parser, X_MENTION, line->text) > y))
+    note_first(parser, &parser->y_first);
+  if (line->is_comment)
+    return;
+  note_first(parser, &parser->title);
+  if (could_be_data(parser))
+    note_first(parser, &parser->suspect);
+}
+
+static gboolean take_other_line(Parser *parser) {
+  const CuvLine *line = &parser->line;
+  Columns found = {0};
+  int n_names = read_header(parser, &found);
+  gboolean may_be_prose = found.count && (line->is_comment || line->separator == ' ');
+  if (found.separator && !may_be_prose) {
+    /* What stands above the first header is not data. */
+    if (!parser->columns.separator && !line->is_comment)
+      parser->suspect = (Place){0};
+    parser->columns = found;
+    parser->maybe_columns = (Columns){0};
+    return TRUE;
+  }
+  if (parser->list->pixels->len > 0)
+    return line->is_comment || fail_as_data(parser, here(parser));
+  if (found.separator && !parser->columns.separator)
+    parser->maybe_columns = found;
+  weigh_title(parser, n_names);
+  return TRUE;
+}
+
+static gboolean check_preamble(const Parser *parser) {
+  if (parser->suspect.number)
+    return fail_as_data(parser, parser->suspect);
+  if (parser->y_first.number && !parser->columns.separator)
+    return fail_at(parser, parser->y_first,
+                   "leaves it unclear whether x or y comes first. Put a header, x,y or y,x, above "
+                   "the numbers");
+  return TRUE;
+}
+
+static gboolean add_pixel(Parser *parser, double x, double y) {
+  if (parser->list->pixels->len == 0 && !check_preamble(parser))
+    return FALSE;
+  if (MIN(x, y) < 0 || MAX(x, y) > G_MAXINT32)
+    return fail_at(parser, here(parser), "lies outside the frame");
+  g_array_append_vals(parser->list->pixels, &(CuvPixel){x, y}, 1);
+  g_array_append_val(parser->list->lines, parser->line_number);
+  return TRUE;
+}
+
+static gboolean take_line(Parser *parser, CuvText text) {
+  CuvLine *line = &parser->line;
+  cuv_line_split(line, text, parser->columns.separator);
+  double x, y;
+  if (line->n_filled == 0)
+    return TRUE;
+  if (line->is_comment)
+    return take_other_line(parser);
+  const Columns *maybe = &parser->maybe_columns;
+  if (parser->list->pixels->len == 0 && line->n_cells == maybe->count &&
+      read_pair(line, maybe, &x, &y))
+    parser->columns = *maybe;
+  return read_pair(line, &parser->columns, &x, &y) ? add_pixel(parser, x, y)
+                                                   : take_other_line(parser);
+}
+
+static gboolean take_lines(Parser *parser, const char *text) {
+  while (*text) {
+    const char *end = text + strcspn(text, "\r\n");
+    parser->line_number++;
+    if (!take_line(parser, (CuvText){text, end}))
+      return FALSE;
+    text = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
+  }
+  if (parser->list->pixels->len > 0)
+    return TRUE;
+  /* Text with neither a header nor a pixel is some other file. */
+  Place stray =
+      parser->suspect.number || parser->columns.separator ? parser->suspect : parser->title;
+  return !stray.number || fail_as_data(parser, stray);
+}
+
+/* Only a list's remarks can be outside ASCII, so an 8-bit encoding need not be known. */
+static char *decode(const char *name, const char *bytes, gsize size, GError **error) {
+  if (size < 2 || (memcmp(bytes, "\xff\xfe", 2) != 0 && memcmp(bytes, "\xfe\xff", 2) != 0))
+    return g_utf8_make_valid(size ? bytes : "", size);
+  g_autofree char *text = g_convert(bytes, size, "UTF-8", "UTF-16", NULL, &size, NULL);
+  if (!text)
+    cuv_file_fail(error, name, "the text starts as UTF-16, but is damaged");
+  return text ? g_utf8_make_valid(text, size) : NULL;
+}
+
+static gboolean check_size(const char *name, guint64 size, GError **error) {
+  return size <= CUV_MAX_DEFECT_LIST_BYTES ||
+         cuv_file_fail(error, name, "%" G_GUINT64_FORMAT " bytes are over a defect list's %d MB",
+                       size, CUV_MAX_DEFECT_LIST_BYTES >> 20);
+}
+
+CuvDefectList *cuv_defect_list_parse(const char *name, const void *bytes, gsize size,
+                                     GError **error) {
+  g_autofree char *text = check_size(name, size, error) ? decode(name, bytes, size, error) : NULL;
+  if (!text)
+    return NULL;
+  CuvDefectList *list = g_new(CuvDefectList, 1);
+  *list = (CuvDefectList){g_strdup(name), g_array_new(FALSE, FALSE, sizeof(CuvPixel)),
+                          g_array_new(FALSE, FALSE, sizeof(guint))};
+  Parser parser = {list, error, .columns = {0, 1}};
+  for (int i = 0; i < N_PATTERNS; i++)
+    parser.patterns[i] = g_regex_new(pattern_texts[i], G_REGEX_CASELESS, 0, NULL);
+  if (!take_lines(&parser, text))
+    g_clear_pointer(&list, cuv_defect_list_free);
+  for (int i = 0; i < N_PATTERNS; i++)
+    g_regex_unref(parser.patterns[i]);
+  return list;
+}
+
+CuvDefectList *cuv_defect_list_read(const char *path, GError **error) {
+  gint64 expected_size;
+  if (!cuv_file_size(path, &expected_size, error) || !check_size(path, expected_size, error))
+    return NULL;
+  g_autoptr(GError) cause = NULL;
+  g_autofree char *bytes = NULL;
+  gsize size;
+  if (g_file_get_contents(path, &bytes, &size, &cause))
+    return cuv_defect_list_parse(path, bytes, size, error);
+  cuv_file_fail(error, path, "%s", cause->message);
+  return NULL;
+}
+
+gboolean cuv_defect_list_check(const CuvDefectList *list, int width, int height, GError **error) {
+  for (guint i = 0; i < list->pixels->len; i++) {
+    CuvPixel pixel = g_array_index(list->pixels, CuvPixel, i);
+    if (pixel.x >= width || pixel.y >= height)
+      return cuv_file_fail(
+          error, list->name,
+          "line %u: x=%d, y=%d lies outside the %dx%d frame, whose first pixel is 0, 0",
+          g_array_index(list->lines, guint, i), pixel.x, pixel.y, width, height);
+  }
+  return TRUE;
+}
+
+void cuv_defect_list_free(CuvDefectList *list) {
+  g_free(list->name);
+  g_array_unref(list->pixels);
+  g_array_unref(list->lines);
+  g_free(list);
+}
