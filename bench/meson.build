@@ -4,6 +4,7 @@ suites = [
   'transpose',
   'bilateral',
   'channel',
+  'correct',
   'label',
   'histogram',
   'chain',

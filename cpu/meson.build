@@ -3,6 +3,7 @@ vector_sources = files(
   'bilateral-noise.c',
   'bilateral.c',
   'channel.c',
+  'correct.c',
   'histogram.c',
   'label-connect.c',
   'label-contour.c',

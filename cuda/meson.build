@@ -5,6 +5,8 @@ kernels = [
   'bilateral-slide',
   'bilateral-tile',
   'channel',
+  'correct',
+  'correct-repair',
   'transpose',
   'histogram',
   'label-contour',
@@ -19,6 +21,7 @@ kernels = [
 launchers = files(
   'bilateral.c',
   'channel.c',
+  'correct.c',
   'transpose.c',
   'histogram.c',
   'label-plan.c',

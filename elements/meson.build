@@ -4,6 +4,8 @@ element_sources = files(
   'alarm-state.c',
   'alarm-watch.c',
   'bilateral.c',
+  'correct-sensor.c',
+  'correct.c',
   'histogram.c',
   'label.c',
   'report.c',

@@ -6,6 +6,7 @@
 // clang-format off
 #define CUV_ELEMENTS(X) \
   X(cudabilateral, cuv_bilateral_element) \
+  X(cudacorrect, cuv_correct_element) \
   X(cudahistogram, cuv_histogram_element) \
   X(cudalabel, cuv_label_element) \
   X(cudatranspose, cuv_transpose_element) \

@@ -1,8 +1,13 @@
 ops_lib = static_library('cuv-ops',
   files(
+    'average.c',
     'bilateral.c',
     'channel.c',
+    'correct-plan.c',
+    'correct.c',
     'histogram.c',
+    'defect-line.c',
+    'defect-list.c',
     'device.c',
     'error.c',
     'file.c',

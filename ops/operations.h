@@ -5,6 +5,7 @@
 // clang-format off
 #define CUV_OPERATIONS(X) \
   X(channel, Channel) \
+  X(correct, Correct) \
   X(transpose, Transpose) \
   X(histogram, Histogram) \
   X(label, Label) \

@@ -1,3 +1,9 @@
+calibrate = executable('cudavision-calibrate',
+  'calibrate/main.c', 'calibrate/recording.c', 'calibrate/survey.c',
+  dependencies: [plugin_dep, dependency('gstreamer-app-1.0', include_type: 'system')],
+  install: true,
+)
+
 mosquitto_dep = dependency('libmosquitto', version: '>= 2.0', include_type: 'system', required: get_option('mqtt'))
 summary('MQTT program', mosquitto_dep.found(), bool_yn: true)
 if mosquitto_dep.found()

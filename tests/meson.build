@@ -13,6 +13,7 @@ reference_sources = files('reference/alarm.c')
 operation_tests = [
   'bilateral',
   'channel',
+  'correct',
   'transpose',
   'histogram',
   'label',
@@ -40,6 +41,9 @@ program = executable('test-ops-image-file', 'ops/image-file.c',
 )
 test('ops-image-file', program, protocol: 'tap', timeout: 1200)
 
+program = executable('test-ops-defect-list', 'ops/defect-list.c', dependencies: support_dep)
+test('ops-defect-list', program, protocol: 'tap', timeout: 1200)
+
 rig_deps = [support_dep, plugin_dep, driver_dep]
 foreach name : ['gstreamer-app-1.0', 'gstreamer-check-1.0']
   rig_deps += dependency(name, include_type: 'system')
@@ -64,13 +68,16 @@ element_tests = [
   'test-source',
   'transpose',
 ]
+element_tests = ['backend', 'buffers', 'chain', 'measure', 'report', 'test-source', 'transpose']
+element_tests += ['alarm', 'alarm-state']
+element_tests += ['calibrate', 'correct']
 element_tests += have_cuda ? ['traffic'] : []
 element_tests += stock_dep.found() ? ['stock'] : []
 foreach stem : element_tests
   program = executable('test-elements-' + stem, 'elements' / stem + '.c',
     dependencies: [rig_dep, stock_dep],
   )
-  test('elements-' + stem, program, depends: plugin, protocol: 'tap', timeout: 1200)
+  test('elements-' + stem, program, depends: [plugin, calibrate], protocol: 'tap', timeout: 1200)
 endforeach
 
 if have_cuda

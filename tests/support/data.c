@@ -83,3 +83,8 @@ void assert_file_error(const GError *error, const char *path, const char *cause)
   if (!g_str_has_prefix(error->message, path) || !strstr(error->message, cause))
     g_error("\"%s\" does not name %s and \"%s\"", error->message, path, cause);
 }
+
+char *build_folder(void) {
+  g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+  return g_canonicalize_filename("../..", program);
+}

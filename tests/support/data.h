@@ -20,3 +20,6 @@ const char *scratch_image(const char *name, const Picture *picture);
 
 /* Asserts that the message starts with `path` and contains `cause`. */
 void assert_file_error(const GError *error, const char *path, const char *cause);
+
+/* The folder of the plugin that was built with this program. */
+char *build_folder(void);
