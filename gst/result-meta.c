@@ -1,6 +1,7 @@
 #include "gst/result-meta.h"
 
 #include <gst/video/video.h>
+#include <math.h>
 
 static const CuvAffine identity = {.xx = 1, .yy = 1};
 
@@ -40,12 +41,28 @@ static gboolean transform_result(GstBuffer *to, GstMeta *meta, GstBuffer *from, 
   return gst_buffer_add_meta(to, meta->info, ((CuvResultMeta *)meta)->result) != NULL;
 }
 
+/* Before 1.28 videoscale does not say where it put the picture. Unless add-borders is off, it keeps
+ * the picture's shape, and fills the rest of the frame with even borders. */
+static CuvAffine find_scaling(const GstVideoInfo *in, const GstVideoInfo *out) {
+  double shape =
+      (double)in->width * in->par_n * out->par_d / ((double)in->height * in->par_d * out->par_n);
+  int width = out->width, height = fmin(width / shape + 1e-9, G_MAXINT);
+  if (height > out->height) {
+    height = out->height;
+    width = height * shape + 1e-9;
+  }
+  return (CuvAffine){.xx = (double)width / in->width,
+                     .x0 = (out->width - width) >> 1,
+                     .yy = (double)height / in->height,
+                     .y0 = (out->height - height) >> 1};
+}
+
 static gboolean find_step(GQuark type, gpointer data, CuvAffine *step) {
   *step = identity;
   if (GST_VIDEO_META_TRANSFORM_IS_SCALE(type)) {
     const GstVideoMetaTransform *scale = data;
-    step->xx = (double)scale->out_info->width / scale->in_info->width;
-    step->yy = (double)scale->out_info->height / scale->in_info->height;
+    *step = find_scaling(scale->in_info, scale->out_info);
+    step->assumes_borders = step->x0 > 0 || step->y0 > 0;
     return TRUE;
   }
 #if GST_CHECK_VERSION(1, 28, 0)
@@ -118,7 +135,8 @@ void cuv_buffer_add_moved_placement(GstBuffer *buffer, const CuvPlacementMeta *f
                             .x0 = step->xx * old->x0 + step->xy * old->y0 + step->x0,
                             .yx = step->yx * old->xx + step->yy * old->yx,
                             .yy = step->yx * old->xy + step->yy * old->yy,
-                            .y0 = step->yx * old->x0 + step->yy * old->y0 + step->y0});
+                            .y0 = step->yx * old->x0 + step->yy * old->y0 + step->y0,
+                            .assumes_borders = step->assumes_borders || old->assumes_borders});
 }
 
 CuvAffine cuv_affine_of_orientation(CuvOrientation orientation, int in_width, int in_height) {

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
   double xx, xy, x0;
   double yx, yy, y0;
+  gboolean assumes_borders; /* Then it is wrong if a scaler upstream has add-borders=false. */
 } CuvAffine;
 
 /* Tagged, so it is either kept true or dropped. */
