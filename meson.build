@@ -39,14 +39,14 @@ compute_dep = declare_dependency(
 
 # Tests and benchmarks link this and register the plugin themselves, so they can reach the driver table.
 plugin_lib = static_library('cuv-plugin', gst_sources, element_sources,
-  dependencies: [compute_dep, gst_deps, json_dep, stock_dep],
+  dependencies: [compute_dep, gst_deps, json_dep, pango_dep, stock_dep],
 )
 plugin_dep = declare_dependency(link_with: plugin_lib, dependencies: [compute_dep, gst_deps, json_dep])
 
 # A shared_module would let undefined symbols pass.
 plugin = shared_library('gstcudavision',
   link_whole: plugin_lib,
-  dependencies: [compute_dep, gst_deps, json_dep, stock_dep],
+  dependencies: [compute_dep, gst_deps, json_dep, pango_dep, stock_dep],
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',
 )

@@ -1,3 +1,5 @@
+pango_dep = dependency('pangocairo', version: '>= 1.44', include_type: 'system')
+
 element_sources = files(
   'alarm.c',
   'alarm-pace.c',
@@ -8,6 +10,14 @@ element_sources = files(
   'correct.c',
   'histogram.c',
   'label.c',
+  'overlay.c',
+  'overlay-canvas.c',
+  'overlay-labels.c',
+  'overlay-marks.c',
+  'overlay-masks.c',
+  'overlay-panels.c',
+  'overlay-sheet.c',
+  'overlay-text.c',
   'report.c',
   'test-source.c',
   'transpose.c',

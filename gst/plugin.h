@@ -11,6 +11,7 @@
   X(cudalabel, cuv_label_element) \
   X(cudatranspose, cuv_transpose_element) \
   X(visionalarm, cuv_alarm) \
+  X(visionoverlay, cuv_overlay) \
   X(visionreport, cuv_report) \
   X(visiontestsrc, cuv_test_source)
 // clang-format on

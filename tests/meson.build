@@ -80,6 +80,13 @@ foreach stem : element_tests
   test('elements-' + stem, program, depends: [plugin, calibrate], protocol: 'tap', timeout: 1200)
 endforeach
 
+program = executable('test-elements-overlay',
+  'elements/overlay.c', 'elements/overlay-labels.c', 'elements/overlay-look.c',
+  'elements/overlay-panels.c',
+  dependencies: [rig_dep, pango_dep],
+)
+test('elements-overlay', program, protocol: 'tap', timeout: 1200)
+
 if have_cuda
   program = executable('test-driver', 'driver/fake.c', 'driver/frames.c',
     dependencies: rig_dep,

@@ -1,0 +1,30 @@
+/* Finds room for labels and draws them. A label lies wholly on the canvas and on no other label or
+ * panel, or it is left out. It keeps its side from frame to frame while that stays free. */
+#pragma once
+
+#include "elements/overlay-text.h"
+
+typedef struct CuvLabelLayer CuvLabelLayer;
+
+typedef struct {
+  CuvLine line;
+  CuvLine brief; /* If it has words, it stands in where `line` has no room. */
+  CuvInk ink;
+  CuvRect subject;
+  /* It goes in a corner of its subject if it can. Otherwise it goes beside it, and no other such
+   * label hides that subject. */
+  gboolean names_area;
+  gboolean is_alarmed;
+} CuvTag;
+
+CuvLabelLayer *cuv_label_layer_new(void);
+void cuv_label_layer_free(CuvLabelLayer *layer);
+
+/* Earlier tags choose first, and those of areas before all others. */
+void cuv_label_layer_add(CuvLabelLayer *layer, const CuvTag *tag);
+
+/* Keeps labels off a panel. */
+void cuv_label_layer_reserve(CuvLabelLayer *layer, CuvRect rect);
+
+/* Draws up to `most` of the tags, and forgets the tags and panels. */
+void cuv_label_layer_draw(CuvLabelLayer *layer, const CuvCanvas *canvas, int most);
