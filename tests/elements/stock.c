@@ -1,4 +1,5 @@
 /* Sharing a context and CUDA memory with stock elements. */
+#include "gst/video.h"
 #include "tests/reference/transpose.h"
 #include "tests/support/messages.h"
 #include "tests/support/rig.h"
@@ -47,32 +48,80 @@ static void test_before_a_converter(void) {
                        "cudadownload");
 }
 
+static void check_format(Rig *rig, const char *name) {
+  g_test_message("%s", name);
+  GstVideoFormat format = gst_video_format_from_string(name);
+  int odd = GST_VIDEO_FORMAT_INFO_IS_RGB(gst_video_format_get_info(format)) != 0;
+  GstVideoInfo info;
+  CuvVideo video;
+  g_assert_true(gst_video_info_set_format(&info, format, 130 + odd, 70 + odd));
+  GstCaps *caps = gst_video_info_to_caps(&info);
+  g_assert_true(cuv_video_from_caps(&video, caps, NULL));
+  gst_harness_set_src_caps(rig->harness, caps);
+  g_autoptr(Picture) in = picture_new(video.layout.image.format, info.width, info.height);
+  for (int frame = 0; frame < 3; frame++) {
+    picture_fill_random_bytes(in);
+    GstBuffer *buffer = buffer_of_picture(in);
+    /* A picture knows an x variant by its name with alpha. */
+    gst_buffer_get_video_meta(buffer)->format = format;
+    g_assert_cmpint(rig_push_buffer(rig, buffer), ==, GST_FLOW_OK);
+    g_autoptr(Picture) out = rig_pull(rig);
+    picture_assert_equal(out, in);
+  }
+  g_autoptr(GstCaps) out_caps = rig_output_caps(rig);
+  g_assert_cmpstr(gst_structure_get_string(gst_caps_get_structure(out_caps, 0), "format"), ==,
+                  name);
+}
+
+/* Those of our formats that this GStreamer's CUDA memory holds. */
 static void test_every_format(void) {
-  static const CuvFormat formats[] = {CUV_FORMAT_RGB,  CUV_FORMAT_BGR,  CUV_FORMAT_BGRA,
-                                      CUV_FORMAT_ARGB, CUV_FORMAT_ABGR, CUV_FORMAT_NV12,
-                                      CUV_FORMAT_I420};
   if (skip_without("cudaupload cudadownload"))
     return;
+  g_autoptr(GstElement) upload = gst_object_ref_sink(gst_element_factory_make("cudaupload", NULL));
+  g_autoptr(GstCaps) theirs = gst_pad_get_pad_template_caps(upload->srcpads->data);
+  g_autoptr(GstCaps) ours =
+      gst_caps_from_string("video/x-raw(memory:CUDAMemory),format=" CUV_VIDEO_FORMATS);
+  g_autoptr(GstCaps) both = gst_caps_normalize(gst_caps_intersect(theirs, ours));
+  g_assert_cmpuint(gst_caps_get_size(both), >=, 10);
+  const Spy *spy = spy_start();
   g_autoptr(Rig) rig = rig_new("cudaupload ! " CUDA_CAPS " ! " THERE_AND_BACK " ! " CUDA_CAPS
                                " ! cudadownload ! " SYSTEM_CAPS);
-  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
-    int odd = cuv_format_info(formats[i])->is_rgb;
-    rig_assert_round_trips(rig, formats[i], 130 + odd, 70 + odd, 3);
+  for (guint i = 0; i < gst_caps_get_size(both); i++)
+    check_format(rig, gst_structure_get_string(gst_caps_get_structure(both, i), "format"));
+  g_assert_cmpuint(spy->bytes_up + spy->bytes_down, ==, 0);
+}
+
+/* Each frame must match the same filter's on ordinary memory, which makes the only transfers. */
+static void check_filter(const char *chain, CuvFormat format, int frames) {
+  enum {
+    IN_FLIGHT = 9
+  };
+  const Spy *spy = spy_start();
+  g_autoptr(Rig) plain = rig_new("cudabilateral");
+  g_autoptr(Rig) rig = rig_new("%s", chain);
+  g_autoptr(Picture) in = picture_new(format, 320, 200);
+  for (int frame = 0; frame < frames + IN_FLIGHT; frame++) {
+    if (frame >= IN_FLIGHT) {
+      g_autoptr(Picture) expected = rig_pull(plain);
+      g_autoptr(Picture) out = rig_pull(rig);
+      picture_assert_equal(out, expected);
+    }
+    if (frame < frames) {
+      picture_fill_random_bytes(in);
+      g_assert_cmpint(rig_push(plain, in), ==, GST_FLOW_OK);
+      g_assert_cmpint(rig_push(rig, in), ==, GST_FLOW_OK);
+    }
   }
+  g_assert_cmpuint(spy->bytes_up, ==, frames * in->block_size);
+  g_assert_cmpuint(spy->bytes_down, ==, frames * in->block_size);
 }
 
 static void test_filter_between_upload_and_download(void) {
   if (skip_without("cudaupload cudadownload"))
     return;
-  g_autoptr(Picture) in = picture_new(CUV_FORMAT_NV12, 160, 90);
-  picture_fill_random_bytes(in);
-  g_autoptr(Rig) plain = rig_new("cudabilateral");
-  g_autoptr(Picture) expected = rig_process(plain, in);
-  const Spy *spy = spy_start();
-  g_autoptr(Rig) rig = rig_new("cudaupload ! cudabilateral ! cudadownload");
-  g_autoptr(Picture) out = rig_process(rig, in);
-  picture_assert_equal(out, expected);
-  g_assert_cmpuint(spy->bytes_up + spy->bytes_down, ==, 0);
+  check_filter("cudaupload ! cudabilateral ! cudadownload", CUV_FORMAT_NV12, 3);
+  check_filter("cudaupload ! queue ! cudabilateral ! queue ! cudadownload ! " SYSTEM_CAPS,
+               CUV_FORMAT_RGBA, rounds(1000));
 }
 
 static void test_mixed_chains(void) {
