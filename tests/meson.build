@@ -60,7 +60,9 @@ element_tests = [
   'alarm-state',
   'backend',
   'buffers',
+  'calibrate',
   'chain',
+  'correct',
   'measure',
   'original',
   'readings',
@@ -68,9 +70,6 @@ element_tests = [
   'test-source',
   'transpose',
 ]
-element_tests = ['backend', 'buffers', 'chain', 'measure', 'report', 'test-source', 'transpose']
-element_tests += ['alarm', 'alarm-state']
-element_tests += ['calibrate', 'correct']
 element_tests += have_cuda ? ['traffic'] : []
 element_tests += stock_dep.found() ? ['stock'] : []
 foreach stem : element_tests
