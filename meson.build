@@ -53,6 +53,30 @@ plugin = shared_library('gstcudavision',
 
 subdir('pipelines')
 
+# Applications link nothing of ours: the header finds the plugin that GStreamer has loaded.
+install_headers('include/cudavision.h')
+import('pkgconfig').generate(
+  name: meson.project_name(),
+  description: 'Results and GPU frames from the cudavision GStreamer plugin',
+  requires: 'gstreamer-1.0 >= 1.22',
+  extra_cflags: '-I${headerdir}',
+  variables: {
+    'headerdir': '${includedir}',
+    'pluginsdir': '${prefix}' / get_option('libdir') / 'gstreamer-1.0',
+  },
+  uninstalled_variables: {
+    'headerdir': meson.current_source_dir() / 'include',
+    'pluginsdir': meson.current_build_dir(),
+  },
+)
+public_dep = declare_dependency(
+  include_directories: 'include',
+  dependencies: gst_deps[0],
+  variables: {'pluginsdir': meson.current_build_dir()},
+)
+meson.override_dependency(meson.project_name(), public_dep)
+meson.add_devenv({'GST_PLUGIN_PATH': meson.current_build_dir()}, method: 'prepend')
+
 if not get_option('tests').disabled()
   subdir('tests')
 endif

@@ -7,3 +7,7 @@ CuvDevice *cuv_cuda_device_open(int ordinal, GError **error) {
            "This build of cudavision has no GPU back end: install nvcc and build it again");
   return NULL;
 }
+
+void *cuv_cuda_device_context(CuvDevice *device) {
+  g_return_val_if_reached(NULL);
+}

@@ -155,6 +155,16 @@ gboolean cuv_frame_end_write(CuvFrame *frame, CuvQueue *queue, GError **error) {
   return !g_atomic_int_get(&frame->family->download_early) || start_download(frame, error);
 }
 
+guint8 *cuv_frame_begin_update(CuvFrame *frame, CuvQueue *queue, GError **error) {
+  guint8 *device = cuv_frame_begin_read(frame, queue, error);
+  return device && follow_every_use(frame, queue, error) ? device : NULL;
+}
+
+gboolean cuv_frame_end_update(CuvFrame *frame, CuvQueue *queue, GError **error) {
+  frame->updated = frame->padding_unknown = TRUE;
+  return cuv_frame_end_write(frame, queue, error);
+}
+
 guint8 *cuv_frame_begin_fill(CuvFrame *frame, GError **error) {
   guint8 *host = get_host_for_writing(frame, error);
   return host && begin_upload(frame, error) ? host : NULL;
@@ -164,7 +174,7 @@ static gboolean bring_to_host(CuvFrame *frame, GError **error) {
   if (frame->device_current && !frame->host_current && !start_download(frame, error))
     return FALSE;
   if (frame->downloaded_unread)
-    g_atomic_int_set(&frame->family->download_early, TRUE);
+    g_atomic_int_set(&frame->family->download_early, !frame->updated);
   frame->downloaded_unread = FALSE;
   return wait_for(frame, find_use(frame, queue_for(frame, CUV_COPY_DOWNLOAD)), error);
 }
@@ -222,7 +232,7 @@ CuvFrame *cuv_frame_new(GstAllocator *allocator, CuvFrameFamily *family) {
 void cuv_frame_forget(CuvFrame *frame) {
   if (frame->downloaded_unread)
     g_atomic_int_set(&frame->family->download_early, FALSE);
-  frame->host_current = frame->device_current = frame->downloaded_unread = FALSE;
+  frame->host_current = frame->device_current = frame->downloaded_unread = frame->updated = FALSE;
   frame->memory.offset = 0;
   frame->memory.size = frame->memory.maxsize;
   GST_MINI_OBJECT_FLAGS(frame) = GST_MINI_OBJECT_FLAG_LOCKABLE;

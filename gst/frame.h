@@ -29,6 +29,7 @@ typedef struct {
   gboolean host_current, device_current;
   gboolean downloaded_unread;
   gboolean padding_unknown;
+  gboolean updated; /* In place, which would have spoilt an early download. */
   int write_maps;
   CuvQueue *producer; /* Where the device side was last written. */
   GArray *uses;       /* The latest use on each queue. */
@@ -53,6 +54,10 @@ guint8 *cuv_frame_begin_read(CuvFrame *frame, CuvQueue *queue, GError **error);
 gboolean cuv_frame_end_read(CuvFrame *frame, CuvQueue *queue, GError **error);
 guint8 *cuv_frame_begin_write(CuvFrame *frame, CuvQueue *queue, GError **error);
 gboolean cuv_frame_end_write(CuvFrame *frame, CuvQueue *queue, GError **error);
+
+/* The same for an owner that changes pixels in place, and may touch the padding. */
+guint8 *cuv_frame_begin_update(CuvFrame *frame, CuvQueue *queue, GError **error);
+gboolean cuv_frame_end_update(CuvFrame *frame, CuvQueue *queue, GError **error);
 
 /* For the frame's one owner to fill every byte of the host side, which begin returns. Any thread
  * may upload a part as soon as it is filled. End is due even if that failed. */

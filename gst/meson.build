@@ -16,6 +16,7 @@ gst_sources = files(
   'original-meta.c',
   'plugin.c',
   'pool.c',
+  'public.c',
   'region.c',
   'result.c',
   'result-json.c',

@@ -1,8 +1,10 @@
 #include "gst/plugin.h"
 
 #include "config.h"
+#include "gst/public.h"
 
 static gboolean register_elements(GstPlugin *plugin) {
+  cuv_public_register();
   gboolean registered = TRUE;
 #define REGISTER(name, prefix)                                                                     \
   registered &= gst_element_register(plugin, #name, GST_RANK_NONE, prefix##_get_type());

@@ -67,7 +67,9 @@ static gboolean recycle(GstMiniObject *object) {
 
 GstBuffer *cuv_store_new_buffer(CuvStore *self) {
   GST_OBJECT_LOCK(self);
-  CuvFrame *frame = self->idle.length > self->resting_frames ? g_queue_pop_head(&self->idle) : NULL;
+  /* An application may ask for a copy of its frame while the store closes. */
+  gboolean has_spare = !self->closed && self->idle.length > self->resting_frames;
+  CuvFrame *frame = has_spare ? g_queue_pop_head(&self->idle) : NULL;
   GST_OBJECT_UNLOCK(self);
   if (!frame) {
     frame = cuv_frame_new(GST_ALLOCATOR(self), &self->family);

@@ -94,3 +94,45 @@ if have_cuda
   )
   test('driver', program, protocol: 'tap', timeout: 1200)
 endif
+
+embedding_tests = {
+  'elements-aravis': {
+    'sources': 'elements/aravis.c',
+    'dependencies': [rig_dep, dependency('gmodule-no-export-2.0', include_type: 'system')],
+  },
+}
+# The C example becomes a function, which a test calls while it counts transfers.
+example_dep = []
+if have_cuda
+  example_kernel = custom_target(
+    input: '../pipelines/embed-kernel.cu',
+    output: 'embed-kernel.o',
+    depfile: 'embed-kernel.d',
+    command: [nvcc, '-c', nvcc_flags, gencode,
+              '-Xcompiler=-fPIC,-fno-exceptions,-fno-threadsafe-statics',
+              '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@'],
+  )
+  example_dep = declare_dependency(
+    link_with: static_library('cuv-example', '../pipelines/embed.c', example_kernel,
+      c_args: ['-Dmain=embed_main', '-Wno-missing-prototypes'],
+      dependencies: [public_dep, rig_deps],
+    ),
+    dependencies: cc.find_library('cudart_static', dirs: [cuda_root / 'lib', cuda_root / 'lib64']),
+  )
+  embedding_tests += {
+    'elements-gpu-frame': {'sources': 'elements/gpu-frame.c', 'dependencies': rig_dep},
+    'driver-gpu-frame': {
+      'sources': ['driver/fake.c', 'elements/gpu-frame.c'],
+      'c_args': '-DFAKE_DRIVER',
+      'dependencies': rig_dep,
+      'export_dynamic': true,
+      'link_args': '-Wl,-soname,libcuda.so.1',
+    },
+  }
+endif
+embedding_tests += {
+  'elements-public': {'sources': 'elements/public.c', 'dependencies': [rig_dep, example_dep]},
+}
+foreach name, arguments : embedding_tests
+  test(name, executable('test-' + name, kwargs: arguments), protocol: 'tap', timeout: 1200)
+endforeach
