@@ -31,14 +31,9 @@ static const Footage footage[] = {
 };
 
 /* The folder of the plugin that was built with this program. */
-static char *plugin_folder(void) {
-  g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-  return g_canonicalize_filename("../..", program);
-}
-
 static char *run_gst_launch(const char *folder, const char *description) {
   g_autofree char *ours = with_test_backend(description);
-  g_autofree char *plugins = plugin_folder();
+  g_autofree char *plugins = build_folder();
   g_autofree char *command = g_strdup_printf(
       "gst-launch-1.0 -m --gst-plugin-load=\"%s/libgstcudavision.so\" %s", plugins, ours);
   g_auto(GStrv) arguments = NULL;
