@@ -64,6 +64,7 @@ element_tests = [
   'chain',
   'correct',
   'measure',
+  'monitoring',
   'original',
   'readings',
   'report',
