@@ -273,7 +273,7 @@ static bool is_occupied(const Totals *totals, uint32_t group) {
 }
 
 /* Turns the counts into running ones and the summary's sums. */
-static CuvRunningCounts accumulate(Totals *totals) {
+static void accumulate(Totals *totals) {
   uint64_t sum = 0, sum_of_squares = 0;
   uint32_t so_far = 0, stored = 0;
   for (uint64_t group = 0; group <= CUV_VALUE_GROUPS; group++) {
@@ -291,6 +291,9 @@ static CuvRunningCounts accumulate(Totals *totals) {
   totals->below[stored] = so_far;
   totals->summary.sum = sum;
   totals->summary.sum_of_squares = sum_of_squares;
+}
+
+static CuvRunningCounts running_counts(const Totals *totals) {
   return (CuvRunningCounts){totals->below, totals->places};
 }
 
@@ -309,21 +312,18 @@ static uint32_t sample_of_rank(CuvRunningCounts counts, uint32_t rank, uint32_t 
 
 static void summarise(const CuvHistogramJob *job, Totals *totals) {
   CuvHistogramSummary *summary = &totals->summary;
-  CuvRunningCounts counts = accumulate(totals);
+  CuvRunningCounts counts = running_counts(totals);
   CuvBinning binning = cuv_choose_binning(job, summary->min, summary->max);
   CuvKey peak = 0;
   for (uint32_t bin = binning.first_bin; bin < binning.end_bin; bin++) {
     totals->bins[bin] = cuv_count_in_bin(counts, &binning, bin);
     peak = MAX(peak, cuv_key(totals->bins[bin], bin));
   }
-  CuvBinning outline = cuv_outline_binning(&binning);
-  for (uint32_t bin = 0; bin < outline.bins; bin++)
-    totals->outline[bin] = cuv_count_in_bin(counts, &outline, bin);
+  for (uint32_t bin = 0; bin < cuv_outline_bins(&binning); bin++)
+    totals->outline[bin] = cuv_outline_total(counts, binning, bin);
   summary->binning = binning;
   summary->peak = peak;
   cuv_count_tails(job, counts, summary);
-  for (uint32_t i = 0; i < job->n_ranks; i++)
-    summary->ranked[i] = sample_of_rank(counts, job->ranks[i], summary->min, summary->max);
 }
 
 CUV_SPECIALISED void paint_bars(CuvPlane plot, const uint32_t *restrict tops, int pixel_bytes) {
@@ -352,24 +352,45 @@ static gboolean paint_plot(CuvWorker *worker, const CuvPlane *plot, const Totals
   return TRUE;
 }
 
-static gboolean measure(CuvWorker *worker, const CuvHistogramJob *job, CuvHistogramAnswer *answer,
-                        GError **error) {
+/* Gives the running counts, with the summary's extremes, sums and ranks. */
+static Totals *count_and_rank(CuvWorker *worker, const CuvHistogramJob *job, GError **error) {
   int64_t pixels = cuv_plane_pixels(&job->samples);
   int n_lanes = cuv_lanes_for(pixels, LANE_SAMPLES);
   Lane *lanes = cuv_worker_scratch(worker, "histogram.lanes", CUV_SIDE_DEVICE,
                                    n_lanes * sizeof *lanes, error);
   if (!lanes)
-    return FALSE;
+    return NULL;
   Totals *totals =
       cuv_worker_scratch(worker, "histogram.totals", CUV_SIDE_DEVICE, sizeof *totals, error);
   if (!totals)
-    return FALSE;
+    return NULL;
   bool in_pairs =
       job->samples.pixel_bytes == 1 && !job->mask && pixels / n_lanes >= PAIRING_LANE_SAMPLES;
   count_samples(&(Counting){job, lanes, n_lanes, in_pairs, cuv_raster_lead(&job->samples), totals});
+  accumulate(totals);
+  CuvHistogramSummary *summary = &totals->summary;
+  for (uint32_t i = 0; i < job->n_ranks; i++)
+    summary->ranked[i] =
+        sample_of_rank(running_counts(totals), job->ranks[i], summary->min, summary->max);
+  return totals;
+}
+
+static gboolean measure(CuvWorker *worker, const CuvHistogramJob *job, CuvHistogramAnswer *answer,
+                        GError **error) {
+  Totals *totals = count_and_rank(worker, job, error);
+  if (!totals)
+    return FALSE;
   summarise(job, totals);
   *answer = (CuvHistogramAnswer){&totals->summary, totals->bins, totals->outline};
   return !job->plot.data || paint_plot(worker, &job->plot, totals, error);
 }
 
-const struct CuvHistogramSteps CUV_CPU_SYMBOL(histogram) = {measure};
+static gboolean take_tally(CuvWorker *worker, const CuvHistogramJob *job, CuvTally *tally,
+                           GError **error) {
+  const Totals *totals = count_and_rank(worker, job, error);
+  if (totals)
+    *tally = (CuvTally){totals->summary.ranked, running_counts(totals)};
+  return totals != NULL;
+}
+
+const struct CuvHistogramSteps CUV_CPU_SYMBOL(histogram) = {measure, take_tally};

@@ -167,14 +167,19 @@ CUV_DEVICE uint32_t sample_of_rank(CuvRunningCounts counts, uint32_t rank, uint3
   return low;
 }
 
-CUV_DEVICE void do_odd_jobs(const CuvHistogramJob &job, CuvRunningCounts counts,
-                            Candidate candidate, CuvHistogramSummary &summary) {
+CUV_DEVICE void find_ranks(const CuvHistogramJob &job, CuvRunningCounts counts, uint32_t min,
+                           uint32_t max, uint32_t *ranked) {
 #pragma unroll 1
   for (uint32_t i = WARPS - 1 - warp_index(); i < job.n_ranks; i += WARPS) {
-    uint32_t sample = sample_of_rank(counts, job.ranks[i], summary.min, summary.max);
+    uint32_t sample = sample_of_rank(counts, job.ranks[i], min, max);
     if (lane_index() == 0)
-      summary.ranked[i] = sample;
+      ranked[i] = sample;
   }
+}
+
+CUV_DEVICE void do_odd_jobs(const CuvHistogramJob &job, CuvRunningCounts counts,
+                            Candidate candidate, CuvHistogramSummary &summary) {
+  find_ranks(job, counts, summary.min, summary.max, summary.ranked);
   if (warp_index() == LEAST_WARP)
     note_position(candidate, summary.min, summary.min_index);
   else if (warp_index() == GREATEST_WARP)
@@ -202,16 +207,17 @@ CUV_DEVICE CuvKey fill_bins(const CuvHistogramParameters &p, CuvRunningCounts co
 CUV_DEVICE void send_outline(const CuvHistogramParameters &p, CuvRunningCounts counts,
                              const CuvBinning &binning) {
   uint32_t bin = threadIdx.x - FIRST_OUTLINE_THREAD;
-  if (bin >= CUV_HISTOGRAM_OUTLINE_BINS)
-    return;
-  CuvBinning outline = cuv_outline_binning(&binning);
-  if (bin < outline.bins)
-    p.host->outline[bin] = cuv_count_in_bin(counts, &outline, bin);
+  if (bin < cuv_outline_bins(&binning))
+    p.host->outline[bin] = cuv_outline_total(counts, binning, bin);
 }
 
 /* Where no bin holds two values, the tallest is the one with the commonest value. */
 CUV_DEVICE bool can_skip_bins(const CuvHistogramJob &job, const CuvBinning &binning) {
   return binning.end - binning.start <= binning.bins && !job.want_counts && !job.plot.data;
+}
+
+CUV_DEVICE void clear_frame(CuvHistogramState *state) {
+  state->least = state->greatest = state->sum = state->sum_of_squares = 0;
 }
 
 /* For one warp. */
@@ -222,7 +228,7 @@ CUV_DEVICE void publish(const CuvHistogramParameters &p, Workspace &space) {
     peak = cuv_key(cuv_key_score(peak), cuv_bin_of(&binning, cuv_key_index(peak)));
   if (lane_index() == 0) {
     space.summary.peak = peak;
-    p.state->least = p.state->greatest = p.state->sum = p.state->sum_of_squares = 0;
+    clear_frame(p.state);
   }
   __syncwarp();
   const uint32_t *words = reinterpret_cast<const uint32_t *>(&space.summary);
@@ -237,6 +243,10 @@ CUV_DEVICE void publish(const CuvHistogramParameters &p, Workspace &space) {
     raise_flag_alone(p.done);
 }
 
+CUV_DEVICE uint32_t *room_for_running_counts(const CuvHistogramParameters &p, uint32_t groups) {
+  return groups * CUV_GROUP_VALUES <= p.window ? cuv_dynamic_shared<uint32_t>() : p.state->below;
+}
+
 CUV_DEVICE void summarise(const CuvHistogramParameters &p) {
   __shared__ Workspace space;
   Extremes frame = {__ldcg(&p.state->least), __ldcg(&p.state->greatest)};
@@ -244,8 +254,7 @@ CUV_DEVICE void summarise(const CuvHistogramParameters &p) {
   uint32_t groups = list_groups(p.state, space);
   __syncthreads();
 
-  bool fits = groups * CUV_GROUP_VALUES <= p.window;
-  uint32_t *below = fits ? cuv_dynamic_shared<uint32_t>() : p.state->below;
+  uint32_t *below = room_for_running_counts(p, groups);
   Candidate candidate = load_candidate(p.job, frame);
   if (threadIdx.x == FRAME_WARP * WARP_SIZE)
     describe_frame(p.job, frame, sums, space.summary);
@@ -264,4 +273,23 @@ CUV_DEVICE void summarise(const CuvHistogramParameters &p) {
 
   if (warp_index() == 0)
     publish(p, space);
+}
+
+/* In place of the summary: just the ranks, and any wanted running counts, in device memory. */
+CUV_DEVICE void leave_tally(const CuvHistogramParameters &p) {
+  __shared__ Workspace space;
+  Extremes frame = {__ldcg(&p.state->least), __ldcg(&p.state->greatest)};
+  uint32_t groups = list_groups(p.state, space);
+  __syncthreads();
+
+  uint32_t *below = p.job.want_counts ? p.state->below : room_for_running_counts(p, groups);
+  accumulate(p, space, groups, below);
+  if (p.job.want_counts && threadIdx.x <= CUV_VALUE_GROUPS)
+    p.state->places[threadIdx.x] = space.places[threadIdx.x];
+  __syncthreads();
+
+  find_ranks(p.job, {below, space.places}, least_sample(frame), cuv_key_score(frame.greatest),
+             p.state->output.summary.ranked);
+  if (threadIdx.x == 0)
+    clear_frame(p.state);
 }

@@ -38,19 +38,20 @@ static uint32_t choose_window(const CuvHistogramJob *job, const CuvGpuLimits *li
   return MIN(MIN(wanted, cuv_sample_values(&job->samples)), room - room % CUV_GROUP_VALUES);
 }
 
-static gboolean launch_count(CuvWorker *worker, CuvHistogramParameters *parameters,
-                             GError **error) {
+static gboolean launch_count(CuvWorker *worker, const char *kernel,
+                             CuvHistogramParameters *parameters, GError **error) {
+  parameters->state = cuv_worker_scratch(worker, "histogram.state", CUV_SIDE_DEVICE,
+                                         sizeof *parameters->state, error);
+  if (!parameters->state)
+    return FALSE;
   const CuvGpuLimits *limits = cuv_cuda_limits(worker);
   const CuvPlane *samples = &parameters->job.samples;
   int64_t blocks = CLAMP(cuv_plane_pixels(samples) / LEAST_BLOCK_SAMPLES, 1,
                          MIN(limits->sm_count, CUV_HISTOGRAM_MAX_BLOCKS));
   parameters->walk = plan_walk(samples, blocks);
   parameters->window = choose_window(&parameters->job, limits);
-  static const char *const kernels[2][2] = {{"histogram_8", "histogram_8_masked"},
-                                            {"histogram_16", "histogram_16_masked"}};
-  CuvLaunch launch = {
-      cuv_fatbin_histogram, kernels[samples->pixel_bytes - 1][parameters->job.mask != NULL], blocks,
-      CUV_HISTOGRAM_THREADS, (parameters->window + CUV_HISTOGRAM_WINDOW_SPARE) * sizeof(uint32_t)};
+  CuvLaunch launch = {cuv_fatbin_histogram, kernel, blocks, CUV_HISTOGRAM_THREADS,
+                      (parameters->window + CUV_HISTOGRAM_WINDOW_SPARE) * sizeof(uint32_t)};
   return cuv_cuda_launch(worker, &launch, parameters, error);
 }
 
@@ -66,15 +67,14 @@ static gboolean launch_plot(CuvWorker *worker, const CuvPlane *plot,
 
 static gboolean measure(CuvWorker *worker, const CuvHistogramJob *job, CuvHistogramAnswer *answer,
                         GError **error) {
+  static const char *const kernels[2][2] = {{"histogram_8", "histogram_8_masked"},
+                                            {"histogram_16", "histogram_16_masked"}};
+  const char *kernel = kernels[job->samples.pixel_bytes - 1][job->mask != NULL];
   CuvHistogramParameters parameters = {.job = *job};
-  parameters.state = cuv_worker_scratch(worker, "histogram.state", CUV_SIDE_DEVICE,
-                                        sizeof *parameters.state, error);
-  if (!parameters.state)
-    return FALSE;
   parameters.host =
       cuv_worker_scratch(worker, "histogram.output", CUV_SIDE_HOST, sizeof *parameters.host, error);
   if (!parameters.host || !cuv_cuda_flag_prepare(worker, &parameters.done, error) ||
-      !launch_count(worker, &parameters, error))
+      !launch_count(worker, kernel, &parameters, error))
     return FALSE;
   if (job->plot.data && !launch_plot(worker, &job->plot, &parameters.state->output, error)) {
     /* The count must not raise the flag of a later call. */
@@ -86,4 +86,15 @@ static gboolean measure(CuvWorker *worker, const CuvHistogramJob *job, CuvHistog
   return cuv_cuda_flag_wait(worker, parameters.done, error);
 }
 
-const struct CuvHistogramSteps cuv_cuda_histogram = {measure};
+static gboolean take_tally(CuvWorker *worker, const CuvHistogramJob *job, CuvTally *tally,
+                           GError **error) {
+  const char *kernel = job->samples.pixel_bytes == 1 ? "histogram_tally_8" : "histogram_tally_16";
+  CuvHistogramParameters parameters = {.job = *job};
+  if (!launch_count(worker, kernel, &parameters, error))
+    return FALSE;
+  const CuvHistogramState *state = parameters.state;
+  *tally = (CuvTally){state->output.summary.ranked, {state->below, state->places}};
+  return TRUE;
+}
+
+const struct CuvHistogramSteps cuv_cuda_histogram = {measure, take_tally};

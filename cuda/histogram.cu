@@ -29,6 +29,21 @@ CUV_KERNEL(THREADS) histogram_16_masked(const __grid_constant__ CuvHistogramPara
   measure<2, true>(p);
 }
 
+template <int PIXEL_BYTES> CUV_DEVICE void tally(const CuvHistogramParameters &p) {
+  cuv_let_next_kernel_start();
+  count_band<PIXEL_BYTES, false>(p);
+  if (is_last_block(&p.state->blocks_done))
+    leave_tally(p);
+}
+
+CUV_KERNEL(THREADS) histogram_tally_8(const __grid_constant__ CuvHistogramParameters p) {
+  tally<1>(p);
+}
+
+CUV_KERNEL(THREADS) histogram_tally_16(const __grid_constant__ CuvHistogramParameters p) {
+  tally<2>(p);
+}
+
 /* Each warp finds one bar's top, and then paints rows across the block's columns. */
 CUV_KERNEL(THREADS) histogram_plot(const __grid_constant__ CuvPlotParameters p) {
   __shared__ uint32_t tops[CUV_PLOT_TILE];

@@ -42,8 +42,9 @@ typedef struct {
   unsigned long long sum, sum_of_squares;
   uint32_t blocks_done;
 
-  /* Running counts that are too many for shared memory. */
+  /* Running counts that are too many for shared memory, or that a tally is to leave. */
   uint32_t below[CUV_SAMPLE_VALUES + 1] __attribute__((aligned(16)));
+  uint32_t places[CUV_VALUE_GROUPS + 1];
   CuvHistogramOutput output; /* For later kernels. */
 } CuvHistogramState;
 

@@ -52,6 +52,12 @@ typedef struct {
   const uint32_t *places; /* A cuv_group_place() for each group, and one for a group after them. */
 } CuvRunningCounts;
 
+/* Counts that stay on the device. */
+typedef struct {
+  const uint32_t *ranked;  /* The sample of each of the job's ranks. */
+  CuvRunningCounts counts; /* If they were wanted. */
+} CuvTally;
+
 CUV_INLINE CuvKey cuv_key(uint32_t score, uint32_t index) {
   return (CuvKey)score << 32 | ~index;
 }
@@ -139,13 +145,16 @@ CUV_INLINE uint32_t cuv_count_in_bin(CuvRunningCounts counts, const CuvBinning *
          cuv_count_below(counts, cuv_bin_start(binning, bin));
 }
 
-/* The same range in few enough bins to send with every result. */
-CUV_INLINE CuvBinning cuv_outline_binning(const CuvBinning *binning) {
-  uint32_t bins =
-      binning->bins < CUV_HISTOGRAM_OUTLINE_BINS ? binning->bins : CUV_HISTOGRAM_OUTLINE_BINS;
-  CuvBinning outline = {bins, binning->start, binning->end,
-                        0,    bins,           cuv_bin_step(binning->end - binning->start, bins)};
-  return outline;
+/* An outline is the same range in few enough bins to send with every result. */
+CUV_INLINE uint32_t cuv_outline_bins(const CuvBinning *binning) {
+  return binning->bins < CUV_HISTOGRAM_OUTLINE_BINS ? binning->bins : CUV_HISTOGRAM_OUTLINE_BINS;
+}
+
+/* How many samples lie below the end of an outline's bin. It takes no division and one look-up. */
+CUV_INLINE uint32_t cuv_outline_total(CuvRunningCounts counts, CuvBinning binning, uint32_t bin) {
+  if (binning.bins > CUV_HISTOGRAM_OUTLINE_BINS)
+    binning.step = ((uint64_t)(binning.end - binning.start) << 32) / CUV_HISTOGRAM_OUTLINE_BINS;
+  return cuv_count_below(counts, cuv_bin_start(&binning, bin + 1));
 }
 
 /* Fills in `underflow`, `overflow` and `saturated`, once the summary has its binning. */

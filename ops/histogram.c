@@ -26,6 +26,10 @@ static gboolean set_range(CuvHistogramJob *job, const CuvHistogramSettings *sett
   return TRUE;
 }
 
+uint32_t cuv_percentile_rank(double percent, uint32_t pixels) {
+  return fmax(1, ceil(percent * pixels / 100 - 1e-6));
+}
+
 static gboolean set_ranks(CuvHistogramJob *job, const CuvHistogramSettings *settings,
                           GError **error) {
   if (settings->n_percentiles < 0 || settings->n_percentiles > CUV_HISTOGRAM_MAX_PERCENTILES)
@@ -37,7 +41,7 @@ static gboolean set_ranks(CuvHistogramJob *job, const CuvHistogramSettings *sett
     if (!(percent >= 0 && percent <= 100))
       return cuv_fail(error, CUV_ERROR_SETTINGS, "The percentile %g is not within 0 to 100",
                       percent);
-    job->ranks[i] = fmax(1, ceil(percent * job->pixels / 100 - 1e-6));
+    job->ranks[i] = cuv_percentile_rank(percent, job->pixels);
   }
   return TRUE;
 }
@@ -98,6 +102,14 @@ static CuvHistogram describe(const CuvHistogramSummary *summary, CuvRect rect, u
                         .stddev = deviation(summary, pixels)};
 }
 
+static void fill_outline(const CuvHistogramAnswer *answer, CuvHistogram *restrict result) {
+  const uint32_t *totals = answer->outline;
+  result->outline_bins = cuv_outline_bins(&answer->summary->binning);
+  result->outline[0] = totals[0] - answer->summary->underflow;
+  for (size_t bin = 1; bin < result->outline_bins; bin++)
+    result->outline[bin] = totals[bin] - totals[bin - 1];
+}
+
 gboolean cuv_histogram(CuvWorker *worker, const CuvHistogramSettings *settings, const CuvImage *in,
                        const CuvImage *plot, CuvHistogram *result, GError **error) {
   result->counts = NULL;
@@ -113,8 +125,7 @@ gboolean cuv_histogram(CuvWorker *worker, const CuvHistogramSettings *settings, 
     return FALSE;
 
   *result = describe(answer.summary, samples.rect, samples.pixels);
-  result->outline_bins = cuv_outline_binning(&answer.summary->binning).bins;
-  memcpy(result->outline, answer.outline, result->outline_bins * sizeof *result->outline);
+  fill_outline(&answer, result);
   result->n_percentiles = settings->n_percentiles;
   for (int i = 0; i < settings->n_percentiles; i++)
     result->percentiles[i] = answer.summary->ranked[i];
@@ -145,4 +156,13 @@ gboolean cuv_histogram_count_samples(CuvWorker *worker, const CuvPlane *samples,
                                      CuvSampleCounts *counts, GError **error) {
   CuvSamples all = {*samples, .pixels = cuv_plane_pixels(samples)};
   return cuv_histogram_count_selected(worker, &all, counts, error);
+}
+
+gboolean cuv_histogram_tally(CuvWorker *worker, const CuvPlane *samples, const uint32_t *ranks,
+                             int n_ranks, gboolean want_counts, CuvTally *tally, GError **error) {
+  CuvHistogramJob job = {*samples, .pixels = cuv_plane_pixels(samples),
+                         .saturation = cuv_sample_values(samples) - 1, .want_counts = want_counts,
+                         .n_ranks = n_ranks};
+  memcpy(job.ranks, ranks, n_ranks * sizeof *ranks);
+  return worker->device->operations->histogram->tally(worker, &job, tally, error);
 }

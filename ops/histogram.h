@@ -53,15 +53,24 @@ gboolean cuv_histogram_count_samples(CuvWorker *worker, const CuvPlane *samples,
 gboolean cuv_histogram_count_selected(CuvWorker *worker, const CuvSamples *samples,
                                       CuvSampleCounts *counts, GError **error);
 
+/* The rank, from 1, of the sample at a percentile. */
+uint32_t cuv_percentile_rank(double percent, uint32_t pixels);
+
+/* Queues a count for later kernels, and does not wait. It lasts until the worker's next count. */
+gboolean cuv_histogram_tally(CuvWorker *worker, const CuvPlane *samples, const uint32_t *ranks,
+                             int n_ranks, gboolean want_counts, CuvTally *tally, GError **error);
+
 /* On the host, until the worker's next operation. */
 typedef struct {
   const CuvHistogramSummary *summary;
-  const uint32_t *counts; /* By bin, for those that are stored, if they were wanted. */
-  const uint32_t *outline;
+  const uint32_t *counts;  /* By bin, for those that are stored, if they were wanted. */
+  const uint32_t *outline; /* A cuv_outline_total() for each bin. */
 } CuvHistogramAnswer;
 
 struct CuvHistogramSteps {
   /* Waits for the answer. The plot may be only queued. */
   gboolean (*measure)(CuvWorker *worker, const CuvHistogramJob *job, CuvHistogramAnswer *answer,
                       GError **error);
+  /* Heeds only the job's samples, ranks and `want_counts`. */
+  gboolean (*tally)(CuvWorker *worker, const CuvHistogramJob *job, CuvTally *tally, GError **error);
 };
