@@ -1,10 +1,13 @@
 #include "gst/shape.h"
 
 #include "gst/stock.h"
+#include "gst/video.h"
 
 gboolean cuv_shape_same_caps(const CuvShape *a, const CuvShape *b) {
-  return g_strcmp0(a->formats, b->formats) == 0 && a->own_width == b->own_width &&
-         a->own_height == b->own_height && a->orientation.swap_axes == b->orientation.swap_axes;
+  return g_strcmp0(a->formats, b->formats) == 0 &&
+         g_strcmp0(a->preferred_formats, b->preferred_formats) == 0 &&
+         a->own_width == b->own_width && a->own_height == b->own_height &&
+         a->orientation.swap_axes == b->orientation.swap_axes;
 }
 
 GstCaps *cuv_shape_template_caps(gboolean with_stock_memory) {
@@ -69,13 +72,20 @@ static GstStructure *reshape(const CuvShape *shape, const GstStructure *from) {
   return to;
 }
 
-/* The shape's limits on the output. */
-static GstCaps *restrict_output(const CuvShape *shape, GstCaps *caps) {
-  if (!shape->formats)
+/* NULL keeps them all. */
+static GstCaps *keep_formats(GstCaps *caps, const char *formats) {
+  if (!formats)
     return gst_caps_ref(caps);
-  g_autofree char *text = g_strconcat("video/x-raw(ANY), format=", shape->formats, NULL);
-  g_autoptr(GstCaps) formats = gst_caps_from_string(text);
-  return gst_caps_intersect_full(caps, formats, GST_CAPS_INTERSECT_FIRST);
+  g_autofree char *text = g_strconcat("video/x-raw(ANY), format=", formats, NULL);
+  g_autoptr(GstCaps) kept = gst_caps_from_string(text);
+  return gst_caps_intersect_full(caps, kept, GST_CAPS_INTERSECT_FIRST);
+}
+
+GstPadTemplate *cuv_shape_pad_template(GstPadDirection direction, const char *formats) {
+  g_autoptr(GstCaps) possible = cuv_shape_template_caps(TRUE);
+  g_autoptr(GstCaps) caps = keep_formats(possible, formats);
+  return gst_pad_template_new(direction == GST_PAD_SINK ? "sink" : "src", direction, GST_PAD_ALWAYS,
+                              caps);
 }
 
 GstCaps *cuv_shape_transform_caps(const CuvShape *shape, GstPadDirection direction, GstCaps *caps,
@@ -83,7 +93,7 @@ GstCaps *cuv_shape_transform_caps(const CuvShape *shape, GstPadDirection directi
   g_autoptr(GstCaps) possible = cuv_shape_template_caps(with_stock_memory);
   g_autoptr(GstCaps) known = gst_caps_intersect_full(caps, possible, GST_CAPS_INTERSECT_FIRST);
   g_autoptr(GstCaps) from =
-      direction == GST_PAD_SRC ? restrict_output(shape, known) : gst_caps_ref(known);
+      direction == GST_PAD_SRC ? keep_formats(known, shape->formats) : gst_caps_ref(known);
 
   g_autoptr(GstCaps) reshaped = gst_caps_new_empty();
   for (gboolean other_memory = FALSE; other_memory <= TRUE; other_memory++)
@@ -94,7 +104,7 @@ GstCaps *cuv_shape_transform_caps(const CuvShape *shape, GstPadDirection directi
                                          : NULL);
 
   g_autoptr(GstCaps) to =
-      direction == GST_PAD_SINK ? restrict_output(shape, reshaped) : gst_caps_ref(reshaped);
+      direction == GST_PAD_SINK ? keep_formats(reshaped, shape->formats) : gst_caps_ref(reshaped);
   return gst_caps_intersect_full(to, possible, GST_CAPS_INTERSECT_FIRST);
 }
 
@@ -124,9 +134,30 @@ static guint first_in_same_memory(const GstCaps *input_caps, const GstCaps *outp
   return 0;
 }
 
+static void set_if_absent(GstStructure *structure, const char *field, const char *value) {
+  if (!gst_structure_has_field(structure, field))
+    gst_structure_set(structure, field, G_TYPE_STRING, value, NULL);
+}
+
+/* Left unsaid, the matrix would be guessed from the size, and guessed anew after scaling. Our
+ * chroma is the mean of a square, which is the siting that JPEG has. */
+static GstCaps *describe_new_yuv(GstCaps *caps) {
+  GstVideoInfo info;
+  if (!gst_video_info_from_caps(&info, caps) || !GST_VIDEO_INFO_IS_YUV(&info))
+    return caps;
+  g_autofree char *colorimetry = gst_video_colorimetry_to_string(&info.colorimetry);
+  set_if_absent(gst_caps_get_structure(caps, 0), "colorimetry", colorimetry);
+  set_if_absent(gst_caps_get_structure(caps, 0), "chroma-site", "jpeg");
+  return caps;
+}
+
 GstCaps *cuv_shape_fixate(const CuvShape *shape, GstCaps *input_caps, GstCaps *output_caps) {
+  g_autoptr(GstCaps) preferred = keep_formats(output_caps, shape->preferred_formats);
+  GstCaps *choices = gst_caps_is_empty(preferred) ? output_caps : preferred;
   gst_caps_take(&output_caps,
-                gst_caps_copy_nth(output_caps, first_in_same_memory(input_caps, output_caps)));
-  return shape->own_width ? cuv_fixate_new_picture(output_caps, shape->own_width, shape->own_height)
-                          : gst_caps_fixate(square_if_free(output_caps));
+                gst_caps_copy_nth(choices, first_in_same_memory(input_caps, choices)));
+  GstCaps *fixed = shape->own_width
+                       ? cuv_fixate_new_picture(output_caps, shape->own_width, shape->own_height)
+                       : gst_caps_fixate(square_if_free(output_caps));
+  return shape->formats ? describe_new_yuv(fixed) : fixed;
 }

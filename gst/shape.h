@@ -9,6 +9,7 @@
 typedef struct {
   gboolean passes_frame; /* The input's pixels go on unchanged. */
   const char *formats;   /* The output's, as a literal in caps syntax, unless it is the input's. */
+  const char *preferred_formats; /* Those among them to choose if downstream takes any. */
   /* The default size of an output that is a picture of its own, such as a plot. */
   int own_width, own_height;
   CuvOrientation orientation;
@@ -28,3 +29,6 @@ GstCaps *cuv_fixate_new_picture(GstCaps *caps, int width, int height);
 
 /* Every caps that our pads can have. */
 GstCaps *cuv_shape_template_caps(gboolean with_stock_memory);
+
+/* For an element whose pad has only `formats`, a list in caps syntax. It replaces the parent's. */
+GstPadTemplate *cuv_shape_pad_template(GstPadDirection direction, const char *formats);
