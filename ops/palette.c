@@ -86,6 +86,12 @@ const CuvColor *cuv_palette_colors(CuvPalette palette) {
   return colors[palette];
 }
 
+const char *cuv_palette_name(CuvPalette palette) {
+#define NAME(value, look, name) name
+  static const char *const names[] = {CUV_PALETTES(NAME)};
+  return names[palette];
+}
+
 bool cuv_palette_is_gray(CuvPalette palette) {
   return palette == CUV_PALETTE_GRAY || palette == CUV_PALETTE_BLACK_HOT;
 }
