@@ -7,6 +7,7 @@ suites = [
   'correct',
   'label',
   'histogram',
+  'levels',
   'chain',
   'zones',
 ]

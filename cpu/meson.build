@@ -13,6 +13,7 @@ vector_sources = files(
   'label-morphology.c',
   'label-paint.c',
   'label.c',
+  'levels.c',
   'operations.c',
   'transpose.c',
 )

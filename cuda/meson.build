@@ -16,6 +16,8 @@ kernels = [
   'label-paint',
   'label-seams',
   'label-tiles',
+  'levels-choose',
+  'levels-paint',
 ]
 
 launchers = files(
@@ -26,6 +28,7 @@ launchers = files(
   'histogram.c',
   'label-plan.c',
   'label.c',
+  'levels.c',
 )
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))

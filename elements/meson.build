@@ -10,6 +10,7 @@ element_sources = files(
   'correct.c',
   'histogram.c',
   'label.c',
+  'levels.c',
   'overlay.c',
   'overlay-canvas.c',
   'overlay-labels.c',

@@ -9,6 +9,7 @@
   X(cudacorrect, cuv_correct_element) \
   X(cudahistogram, cuv_histogram_element) \
   X(cudalabel, cuv_label_element) \
+  X(cudalevels, cuv_levels_element) \
   X(cudatranspose, cuv_transpose_element) \
   X(visionalarm, cuv_alarm) \
   X(visionoverlay, cuv_overlay) \

@@ -152,12 +152,6 @@ gboolean cuv_histogram_count_selected(CuvWorker *worker, const CuvSamples *sampl
   return TRUE;
 }
 
-gboolean cuv_histogram_count_samples(CuvWorker *worker, const CuvPlane *samples,
-                                     CuvSampleCounts *counts, GError **error) {
-  CuvSamples all = {*samples, .pixels = cuv_plane_pixels(samples)};
-  return cuv_histogram_count_selected(worker, &all, counts, error);
-}
-
 gboolean cuv_histogram_tally(CuvWorker *worker, const CuvPlane *samples, const uint32_t *ranks,
                              int n_ranks, gboolean want_counts, CuvTally *tally, GError **error) {
   CuvHistogramJob job = {*samples, .pixels = cuv_plane_pixels(samples),

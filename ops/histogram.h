@@ -48,8 +48,6 @@ typedef struct {
       *counts; /* On the host, for min to max; lasts until the worker's next operation. */
 } CuvSampleCounts;
 
-gboolean cuv_histogram_count_samples(CuvWorker *worker, const CuvPlane *samples,
-                                     CuvSampleCounts *counts, GError **error);
 gboolean cuv_histogram_count_selected(CuvWorker *worker, const CuvSamples *samples,
                                       CuvSampleCounts *counts, GError **error);
 

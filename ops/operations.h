@@ -9,6 +9,7 @@
   X(transpose, Transpose) \
   X(histogram, Histogram) \
   X(label, Label) \
+  X(levels, Levels) \
   X(bilateral, Bilateral) \
   /* end of list */
 // clang-format on

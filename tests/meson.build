@@ -17,6 +17,7 @@ operation_tests = [
   'transpose',
   'histogram',
   'label',
+  'levels',
 ]
 # Further files of those that have more than one.
 reference_parts = {'label': files('reference/label-foreground.c')}
@@ -63,6 +64,7 @@ element_tests = [
   'calibrate',
   'chain',
   'correct',
+  'levels',
   'measure',
   'monitoring',
   'original',
