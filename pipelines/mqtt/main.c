@@ -16,7 +16,7 @@
 
 static BrokerSettings settings = {.keepalive_seconds = 15};
 static char *camera, *prefix, *login_file, *spool_folder;
-static int start_seconds = 60;
+static int silence_seconds = 60;
 
 /* Names are taken as bytes, which is UTF-8 whatever the locale. */
 #define TEXT G_OPTION_ARG_FILENAME
@@ -35,8 +35,8 @@ static const GOptionEntry entries[] = {
     {"mqtt-3", 0, 0, G_OPTION_ARG_NONE, &settings.is_version_3, "Speak MQTT 3.1.1 instead of 5"},
     {"keepalive-seconds", 0, 0, G_OPTION_ARG_INT, &settings.keepalive_seconds,
      "Each side notices the other's silence within twice this; 15", "N"},
-    {"start-seconds", 0, 0, G_OPTION_ARG_INT, &start_seconds,
-     "Fail if the first frame takes longer; 60", "N"},
+    {"silence-seconds", 0, 0, G_OPTION_ARG_INT, &silence_seconds,
+     "Fail if an alarm gets no frame for this long; 60", "N"},
     {"spool", 0, 0, TEXT, &spool_folder,
      "Where alarm changes wait for the broker; one in ~/.local/state/cudavision", "FOLDER"},
     {0},
@@ -82,7 +82,7 @@ static gboolean check_options(GError **error) {
     return fail(error, "--cert-file and --key-file go together");
   return check_names(error) && check_range("port", settings.port, 1, G_MAXUINT16, error) &&
          check_range("keepalive-seconds", settings.keepalive_seconds, 5, G_MAXUINT16, error) &&
-         check_range("start-seconds", start_seconds, 1, 86400, error) &&
+         check_range("silence-seconds", silence_seconds, 1, G_MAXINT, error) &&
          check_readable(settings.ca_file, error) && check_readable(settings.cert_file, error) &&
          check_readable(settings.key_file, error);
 }
@@ -133,7 +133,7 @@ int main(int argc, char **argv) {
   if (!broker)
     return refuse(error);
 
-  gboolean went_well = player_run(pipeline, outbox, start_seconds);
+  gboolean went_well = player_run(pipeline, outbox, silence_seconds);
   broker_finish(broker);
   outbox_log_leftovers(outbox);
   fflush(NULL);

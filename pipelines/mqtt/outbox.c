@@ -118,13 +118,6 @@ void outbox_add_alarm(Outbox *outbox, GstMessage *message) {
   g_mutex_unlock(&outbox->alarm_lock);
 }
 
-gboolean outbox_is_online(Outbox *outbox) {
-  g_mutex_lock(&outbox->lock);
-  gboolean is_online = outbox->is_online;
-  g_mutex_unlock(&outbox->lock);
-  return is_online;
-}
-
 void outbox_close(Outbox *outbox, const char *reason) {
   g_mutex_lock(&outbox->lock);
   outbox->closing_reason = g_strdup(reason);

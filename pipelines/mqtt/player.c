@@ -14,6 +14,13 @@ typedef struct {
   char *reason; /* For the end. */
 } Player;
 
+typedef struct {
+  Player *player;
+  GstElement *element;
+  guint limit_seconds;
+  int silent_seconds; /* Atomic. */
+} Guard;
+
 /* The pipeline keeps them alive. */
 static GPtrArray *elements_of_type(GstElement *pipeline, const char *factory) {
   GPtrArray *elements = g_ptr_array_new();
@@ -110,6 +117,8 @@ static char *describe_problem(GstMessage *message) {
   const char *debug = gst_structure_get_string(fields, "debug");
   /* After the line that gives the place in the code, there is often the real cause. */
   const char *cause = debug && strchr(debug, '\n') ? strchr(debug, '\n') + 1 : "";
+  if (g_str_equal(cause, error->message))
+    cause = "";
   return g_strdup_printf("%s from %s: %s%s%s", GST_MESSAGE_TYPE_NAME(message),
                          GST_MESSAGE_SRC_NAME(message), error->message, *cause ? " " : "", cause);
 }
@@ -156,11 +165,34 @@ static gboolean on_signal(gpointer data) {
   return G_SOURCE_CONTINUE;
 }
 
-static gboolean on_start_due(gpointer data) {
-  Player *player = data;
-  if (!outbox_is_online(player->outbox))
-    end(player, TRUE, "no first frame within --start-seconds");
+static GstPadProbeReturn on_frame(GstPad *pad, GstPadProbeInfo *probe, gpointer guard) {
+  g_atomic_int_set(&((Guard *)guard)->silent_seconds, 0);
+  return GST_PAD_PROBE_OK;
+}
+
+static gboolean on_second(gpointer data) {
+  Guard *guard = data;
+  guint silent_seconds = g_atomic_int_add(&guard->silent_seconds, 1);
+  if (silent_seconds < guard->limit_seconds)
+    return G_SOURCE_CONTINUE;
+  g_autofree char *reason = g_strdup_printf("no frame reached %s for %u s",
+                                            GST_OBJECT_NAME(guard->element), silent_seconds);
+  end(guard->player, TRUE, reason);
   return G_SOURCE_REMOVE;
+}
+
+/* A stock watchdog misses a hang while the camera opens or behind a leaky queue, and takes gap
+ * events for frames. None of these may leave a camera online. */
+static void guard_against_silence(Player *player, guint limit_seconds) {
+  g_autoptr(GPtrArray) alarms = elements_of_type(player->pipeline, "visionalarm");
+  g_autoptr(GPtrArray) reports = elements_of_type(player->pipeline, "visionreport");
+  const GPtrArray *guarded = alarms->len ? alarms : reports;
+  for (guint i = 0; i < guarded->len; i++) {
+    Guard *guard = g_memdup2(&(Guard){player, guarded->pdata[i], limit_seconds}, sizeof *guard);
+    g_autoptr(GstPad) pad = gst_element_get_static_pad(guard->element, "sink");
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, on_frame, guard, g_free);
+    g_timeout_add(1000, on_second, guard);
+  }
 }
 
 static gboolean on_drop_log_due(gpointer outbox) {
@@ -192,7 +224,7 @@ static void wind_down(Player *player, GstBus *bus) {
   }
 }
 
-gboolean player_run(GstElement *pipeline, Outbox *outbox, guint start_seconds) {
+gboolean player_run(GstElement *pipeline, Outbox *outbox, guint silence_seconds) {
   g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
   g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
   Player player = {pipeline, outbox, loop};
@@ -201,7 +233,7 @@ gboolean player_run(GstElement *pipeline, Outbox *outbox, guint start_seconds) {
   gst_bus_add_watch(bus, on_message, &player);
   g_unix_signal_add(SIGINT, on_signal, &player);
   g_unix_signal_add(SIGTERM, on_signal, &player);
-  g_timeout_add_seconds(start_seconds, on_start_due, &player);
+  guard_against_silence(&player, silence_seconds);
   g_timeout_add_seconds(DROP_LOG_SECONDS, on_drop_log_due, outbox);
   gst_element_call_async(pipeline, play, NULL, NULL);
   g_main_loop_run(loop);

@@ -9,5 +9,6 @@
 GstElement *player_parse(char **words, guint *alarms, GError **error);
 
 /* Plays until the stream's end, SIGINT, SIGTERM or a failure, and then closes the outbox with the
- * reason. It is a failure if the camera is not online after `start_seconds`. */
-gboolean player_run(GstElement *pipeline, Outbox *outbox, guint start_seconds);
+ * reason. It is a failure if an alarm, or without alarms a report, gets no frame for
+ * `silence_seconds`. */
+gboolean player_run(GstElement *pipeline, Outbox *outbox, guint silence_seconds);
