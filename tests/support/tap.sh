@@ -43,8 +43,10 @@ is_refused() {
   grep -e "$1" refusal.log
 }
 
-# run_test PATH FUNCTION runs it in a folder and a shell of its own, where a failing command ends it.
+# run_test PATH FUNCTION runs it in a folder and a shell of its own, which any failure ends.
 run_test() {
+  # Scripts have no kernels of their own for compute-sanitizer, which runs the brief suite.
+  [[ ${CUV_TEST_BRIEF:-} != 1 ]] || return 0
   [[ $tap_option != -l ]] || echo "$1"
   [[ $tap_option != -l && $1 == "$tap_selection"* ]] || return 0
   local title="$((++tap_number)) $1"
