@@ -44,8 +44,20 @@ static gboolean has(CuvText text, char wanted) {
   return memchr(text.begin, wanted, cuv_text_length(text)) && find(text, wanted) != text.end;
 }
 
+/* A spreadsheet writes these where it has no number. */
+static gboolean is_error_value(const char *at) {
+  static const char *const names[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
+                                      "#NAME?", "#NUM!",   "#NULL!"};
+  for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
+    if (strncmp(at, names[i], strlen(names[i])) == 0)
+      return TRUE;
+  return FALSE;
+}
+
 static CuvText without_comment(CuvText text) {
-  text.end = find(text, '#');
+  const char *mark = find(text, '#');
+  if (mark != text.end && !is_error_value(mark))
+    text.end = mark;
   for (CuvText rest = text; (rest.begin = find(rest, '/')) != text.end; rest.begin++)
     if (rest.begin[1] == '/')
       return (CuvText){text.begin, rest.begin};
@@ -57,9 +69,9 @@ static CuvText without_comment(CuvText text) {
 static const char *comment_start(CuvText text) {
   const char *at = trimmed(text).begin;
   at += at < text.end && *at == '"';
-  if (at == text.end || !(*at == '#' || *at == '%' || (at[0] == '/' && at[1] == '/')))
-    return NULL;
-  return at + strspn(at, "#%/\"");
+  gboolean is_mark =
+      at < text.end && (*at == '#' ? !is_error_value(at) : *at == '%' || strncmp(at, "//", 2) == 0);
+  return is_mark ? at + strspn(at, "#%/\"") : NULL;
 }
 
 /* A comma comes last, since beside the others it may be a decimal one. */
@@ -108,8 +120,9 @@ gboolean cuv_cell_number(CuvText cell, double *number) {
     return FALSE;
   memcpy(digits, cell.begin, length);
   g_strdelimit(digits, ",", '.');
-  /* An exponent with no point before it is more likely a slip of the finger, as in 1e3 for 133. */
-  if (strspn(digits, strchr(digits, '.') ? "0123456789+-.eE" : "0123456789+-") != length)
+  /* An exponent with neither point nor sign is more likely a slip of the finger, as in 1e3 for 133.
+   */
+  if (strspn(digits, strpbrk(digits, ".+") ? "0123456789+-.eE" : "0123456789+-") != length)
     return FALSE;
   *number = g_ascii_strtod(digits, &end);
   return end == digits + length && *number == floor(*number) && !may_be_thousands(digits);

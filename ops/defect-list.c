@@ -11,6 +11,9 @@
 #define NAME_OF(words) "^(?=.{1,40}$)" FILLER "*(?:(?:" words ")" FILLER "*)+$"
 #define MENTION_OF(words) "(?<![a-z])(?:" words ")(?![a-z])"
 
+/* Text that goes on for longer is some other file, and is not read to its end. */
+#define MOST_TITLES 1000
+
 typedef enum {
   X_NAME,
   Y_NAME,
@@ -30,9 +33,9 @@ static const char *const pattern_texts[N_PATTERNS] = {
     [Y_MENTION] = MENTION_OF("y|row"),
     [UNITS] = "^" FILLER "++$",
     [WORD] = "\\pL{3}",
-    /* Or nothing but the letters that pass for 0 and 1. */
-    [DIGIT] = "\\pN|^\\W*+(?-i:[OolI])[\\WOolI]*+$",
-    [STARTS_AS_DATA] = "^\\W*+\\d++[\" ]*+(?:[,;\\t]| \\W*+\\d)",
+    /* Or a spreadsheet's error value, or nothing but the letters that pass for 0 and 1. */
+    [DIGIT] = "\\pN|^\"?#|^\\W*+(?-i:[OolI])[\\WOolI]*+$",
+    [STARTS_AS_DATA] = "^\"?#|^\\W*+\\d++[\" ]*+(?:[,;\\t]| \\W*+\\d)",
 };
 
 typedef struct {
@@ -53,10 +56,12 @@ typedef struct {
   CuvLine line;
   guint line_number;
   Columns columns;
+  gboolean has_text;
 
   /* What was seen above the first pixel. */
   Columns maybe_columns; /* From words that are a header only if the data has as many cells. */
   Place title;
+  int n_titles;
   Place suspect; /* It may be mistyped data. */
   Place y_first; /* It speaks of y before x. */
 } Parser;
@@ -165,35 +170,45 @@ static void weigh_title(Parser *parser, int n_names) {
     note_first(parser, &parser->suspect);
 }
 
+static gboolean fail_as_unclear(const Parser *parser, Place place) {
+  return fail_at(parser, place,
+                 "leaves it unclear whether x or y comes first. Put one header, x,y or y,x, above "
+                 "the numbers");
+}
+
+static gboolean take_header(Parser *parser, Columns found) {
+  const Columns *old = &parser->columns;
+  if (parser->line.is_comment && old->separator)
+    return (found.x < found.y) == (old->x < old->y) || fail_as_unclear(parser, here(parser));
+  /* What stands above the first header is not data. */
+  if (!parser->line.is_comment && !old->separator)
+    parser->suspect = (Place){0};
+  parser->columns = found;
+  parser->maybe_columns = (Columns){0};
+  return TRUE;
+}
+
 static gboolean take_other_line(Parser *parser) {
   const CuvLine *line = &parser->line;
   Columns found = {0};
   int n_names = read_header(parser, &found);
   gboolean may_be_prose = found.count && (line->is_comment || line->separator == ' ');
-  if (found.separator && !may_be_prose) {
-    /* What stands above the first header is not data. */
-    if (!parser->columns.separator && !line->is_comment)
-      parser->suspect = (Place){0};
-    parser->columns = found;
-    parser->maybe_columns = (Columns){0};
-    return TRUE;
-  }
+  if (found.separator && !may_be_prose)
+    return take_header(parser, found);
   if (parser->list->pixels->len > 0)
     return line->is_comment || fail_as_data(parser, here(parser));
   if (found.separator && !parser->columns.separator)
     parser->maybe_columns = found;
   weigh_title(parser, n_names);
-  return TRUE;
+  return line->is_comment || ++parser->n_titles <= MOST_TITLES ||
+         fail_as_data(parser, parser->title);
 }
 
 static gboolean check_preamble(const Parser *parser) {
   if (parser->suspect.number)
     return fail_as_data(parser, parser->suspect);
-  if (parser->y_first.number && !parser->columns.separator)
-    return fail_at(parser, parser->y_first,
-                   "leaves it unclear whether x or y comes first. Put a header, x,y or y,x, above "
-                   "the numbers");
-  return TRUE;
+  return !parser->y_first.number || parser->columns.separator ||
+         fail_as_unclear(parser, parser->y_first);
 }
 
 static gboolean add_pixel(Parser *parser, double x, double y) {
@@ -210,6 +225,7 @@ static gboolean take_line(Parser *parser, CuvText text) {
   CuvLine *line = &parser->line;
   cuv_line_split(line, text, parser->columns.separator);
   double x, y;
+  parser->has_text |= line->is_comment || line->n_filled > 0;
   if (line->n_filled == 0)
     return TRUE;
   if (line->is_comment)
@@ -222,6 +238,16 @@ static gboolean take_line(Parser *parser, CuvText text) {
                                                    : take_other_line(parser);
 }
 
+/* A failed export leaves an empty file, and text with neither header nor pixel is no list. */
+static gboolean check_meant_to_be_empty(const Parser *parser) {
+  if (!parser->has_text)
+    return cuv_file_fail(parser->error, parser->list->name,
+                         "the file is empty. For a sensor with no defects, write just x,y");
+  Place stray =
+      parser->suspect.number || parser->columns.separator ? parser->suspect : parser->title;
+  return !stray.number || fail_as_data(parser, stray);
+}
+
 static gboolean take_lines(Parser *parser, const char *text) {
   while (*text) {
     const char *end = text + strcspn(text, "\r\n");
@@ -230,12 +256,7 @@ static gboolean take_lines(Parser *parser, const char *text) {
       return FALSE;
     text = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
   }
-  if (parser->list->pixels->len > 0)
-    return TRUE;
-  /* Text with neither a header nor a pixel is some other file. */
-  Place stray =
-      parser->suspect.number || parser->columns.separator ? parser->suspect : parser->title;
-  return !stray.number || fail_as_data(parser, stray);
+  return parser->list->pixels->len > 0 || check_meant_to_be_empty(parser);
 }
 
 /* Only a list's remarks can be outside ASCII, so an 8-bit encoding need not be known. */

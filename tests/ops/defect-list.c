@@ -24,16 +24,13 @@ static void test_ways_to_save_a_list(void) {
       "12\t34\r0\t7\r",
       "  12   34  \n\n\n 0\t\t7\n",
       "12, 34\n0,\t7\n,\n;;\n\x1a",
-      "\xef\xbb\xbf"
-      "12,34\n0,7",
+      "\ufeff12,34\n0,7",
       "\xef\xbb\xbfx,y\n12,34\n0,7",
       "\"x\",\"y\"\n\"12\",\"34\"\n\"0\",\"7\"\n",
       "+012,34.0\n0.000,7.00\n",
       "12,0;34,0\n0,00;7\n",
-      "1.200000000000000000e+01 3.4e1\n0.0e+00 7\n",
-      "12\xc2\xa0"
-      "34\n0,\xc2\xa0"
-      "7\n",
+      "1.200000000000000000e+01 3.4e1\n0.0e+00 7E+00\n",
+      "12\u00a034\n0,\u00a07\n",
       ",12,34,,\n,0,7,,\n",
       "# From the maker\n12,34 # hot, 5\n// 1,1\n% 2,2\n\"# a, b\",\n0,7 // cold\n",
       "Defects of camera 12\n12,34\n0,7\n",
@@ -66,7 +63,7 @@ static void test_ways_to_save_a_list(void) {
 }
 
 static void test_lists_without_defects(void) {
-  static const char *const texts[] = {"", "\n\n", "# none\n", "x,y\n", "Camera 1\nx,y"};
+  static const char *const texts[] = {"# none\n", "x,y\n", "Camera 1\nx,y"};
   for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
     assert_pixels(texts[i], strlen(texts[i]), "");
 }
@@ -81,10 +78,11 @@ static void assert_refused(const char *text, const char *cause) {
 
 static void test_bad_lines_anywhere(void) {
   static const char *const lines[] = {
-      "l2,34",    "12,3o", "1O 2O", "O,O",      "x,34",      "12,abc",       "abc,34",
-      "12",       "12,",   "12.34", "12:34",    "12,34,56",  "12 34 hot",    "hot 12 34",
-      "12.5,34",  "1e1,2", "0x1,2", "(12, 34)", "x=12,y=34", "12.000;34",    "1,000;34",
-      "12-14,34", "nan,1", "-1,5",  "640,5",    "5,512",     "99999999999,1"};
+      "l2,34",     "12,3o",     "1O 2O",    "O,O",      "x,34",  "12,abc",
+      "abc,34",    "12",        "12,",      "12.34",    "12:34", "12,34,56",
+      "12 34 hot", "hot 12 34", "12.5,34",  "1e1,2",    "0x1,2", "(12, 34)",
+      "x=12,y=34", "12.000;34", "1,000;34", "12-14,34", "nan,1", "#DIV/0!,1",
+      "1,#N/A",    "#N/A,#N/A", "-1,5",     "640,5",    "5,512", "99999999999,1"};
   static const char *const before[] = {"", "Title\n", "x,y\r\n", "1,1\r", "# x,y\n"};
   for (gsize i = 0; i < G_N_ELEMENTS(lines); i++) {
     for (gsize j = 0; j < 2 * G_N_ELEMENTS(before); j++) {
@@ -105,12 +103,20 @@ static void test_unclear_lists(void) {
       {"x,y,kind\n1,2,3,4\n", "line 2: "},
       {"# format: row, then column\n1,2\n", "whether x or y comes first"},
       {"Y (px)  X (px)\n1 2\n", "whether x or y comes first"},
+      {"x,y\n# row, column\n1,2\n", "line 2: \"# row, column\" leaves it unclear"},
+      {"", "the file is empty"},
+      {"\xef\xbb\xbf\r\n,\r\n", "the file is empty"},
       {"y,y\n1,2\n", "whether x or y comes first"},
       {"row,pixel\n1,2\n", "whether x or y comes first"},
       {"1,1\n\n640,1\n", "line 3: x=640, y=1 lies outside the 640x512 frame"},
   };
   for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)
     assert_refused(cases[i][0], cases[i][1]);
+
+  g_autoptr(GString) prose = g_string_new("1,2");
+  for (int i = 0; i < 1001; i++)
+    g_string_prepend(prose, "Words\n");
+  assert_refused(prose->str, "line 1: ");
 }
 
 static void test_random_bytes_get_a_list_or_a_message(void) {
