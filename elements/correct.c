@@ -171,12 +171,8 @@ static gboolean advance_capture(CudaCorrect *self, Capture *capture, const CuvIm
   return TRUE;
 }
 
-static gboolean feed_capture(CudaCorrect *self, const CuvJob *job, GError **error) {
-  GST_OBJECT_LOCK(self);
-  Capture *capture = self->capture;
-  GST_OBJECT_UNLOCK(self);
-  if (!capture)
-    return TRUE;
+static gboolean feed_capture(CudaCorrect *self, Capture *capture, const CuvJob *job,
+                             GError **error) {
   CuvImage frame = *job->in;
   if (!cuv_correct_fetch(job->worker, frame.planes, error))
     return FALSE;
@@ -196,8 +192,12 @@ static gboolean correct_frame(CudaCorrect *self, const CuvJob *job, GError **err
 static gboolean process(CuvFilter *filter, CuvJob *job, GError **error) {
   CudaCorrect *self = (CudaCorrect *)filter;
   const Settings *settings = job->settings;
+  GST_OBJECT_LOCK(self);
+  Capture *capture = self->capture;
+  GST_OBJECT_UNLOCK(self);
   return cuv_sensor_read(&self->sensor, &settings->files, FALSE, error) &&
-         (!job->out || correct_frame(self, job, error)) && feed_capture(self, job, error);
+         (!job->out || correct_frame(self, job, error)) &&
+         (!capture || feed_capture(self, capture, job, error));
 }
 
 /* A bad file stops the pipeline from starting, before any camera has to send a frame. */

@@ -30,9 +30,9 @@ static inline bool cuv_pixel_set_has(const CuvPixelSet *set, int x, int y) {
   return set->words[position / 32].bits >> position % 32 & 1;
 }
 
-/* Gives `plan` its lists, in host memory. It is an error if every pixel is defective, or over
- * CUV_MAX_DEFECTS are. */
-gboolean cuv_repair_plan(CuvRepair *plan, CuvPixelSet *defects, GError **error);
+/* Gives `plan` its lists for this set of defects, in host memory. It is an error if every pixel is
+ * defective, or over CUV_MAX_DEFECTS are. */
+gboolean cuv_repair_plan(CuvRepair *plan, CuvPixelSet *set, GError **error);
 void cuv_repair_plan_clear(CuvRepair *plan);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CuvPixelSet, cuv_pixel_set_clear)

@@ -54,12 +54,11 @@ static gboolean parse_arguments(Request *request, int argc, char **argv, GError 
 }
 
 static const char *usage_fault(const Request *request) {
-  guint n_sources = request->sources ? g_strv_length(request->sources) : 0;
-  if (n_sources < 1 || n_sources > 2)
+  if (!request->sources || g_strv_length(request->sources) > 2)
     return "Give one or two sources, with quotes round a pipeline";
   if (!request->dark && !request->flat && !request->defects)
     return "Give --dark, --flat or --defects";
-  if (request->dark && request->flat && n_sources < 2)
+  if (request->dark && request->flat && !request->sources[1])
     return "--dark and --flat need a source each";
   if (request->recording.n_frames < 0 || request->recording.n_frames > CUV_MAX_AVERAGED_FRAMES)
     return "--frames goes from 1 to " G_STRINGIFY(CUV_MAX_AVERAGED_FRAMES);
@@ -166,16 +165,20 @@ static gboolean calibrate(const Request *request, GError **error) {
          write_files(request, first, second, error);
 }
 
+static int refuse_usage(const char *fault) {
+  g_printerr("%s. See %s --help\n", fault, g_get_prgname());
+  return EXIT_USAGE;
+}
+
 int main(int argc, char **argv) {
   setlocale(LC_CTYPE, "");
   static Request request = {.limits = {.noise_factor = 4, .sigmas = 8}};
   g_autoptr(GError) error = NULL;
-  const char *fault =
-      parse_arguments(&request, argc, argv, &error) ? usage_fault(&request) : error->message;
-  if (fault) {
-    g_printerr("%s. See %s --help\n", fault, g_get_prgname());
-    return EXIT_USAGE;
-  }
+  if (!parse_arguments(&request, argc, argv, &error))
+    return refuse_usage(error->message);
+  const char *fault = usage_fault(&request);
+  if (fault)
+    return refuse_usage(fault);
   if (calibrate(&request, &error))
     return EXIT_SUCCESS;
   g_printerr("%s\n", error->message);

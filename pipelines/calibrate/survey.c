@@ -62,12 +62,14 @@ static float take_median(float *values, gssize count) {
 }
 
 static float median_of_good(const Survey *survey, const float *values) {
-  g_autofree float *good = g_new(float, pixel_count(survey));
+  float *good = g_new(float, pixel_count(survey));
   gsize count = 0;
   for (gsize i = 0; i < pixel_count(survey); i++)
     if (survey->faults[i] == FAULT_NONE)
       good[count++] = values[i];
-  return count ? take_median(good, count) : 0;
+  float median = count ? take_median(good, count) : 0;
+  g_free(good);
+  return median;
 }
 
 /* Whether a good pixel with half the usual noise would hardly ever give one value throughout. */
@@ -78,7 +80,7 @@ static gboolean must_vary(const CuvAverage *average, double noise) {
 }
 
 static void mark_by_noise(Survey *survey, const CuvAverage *average, double factor) {
-  g_autofree float *deviations = g_new(float, pixel_count(survey));
+  float *deviations = g_new(float, pixel_count(survey));
   for (gsize i = 0; i < pixel_count(survey); i++)
     deviations[i] = cuv_average_deviation(average, i);
   double noise = median_of_good(survey, deviations);
@@ -89,6 +91,7 @@ static void mark_by_noise(Survey *survey, const CuvAverage *average, double fact
     else if (deviations[i] > factor * MAX(noise, LEAST_NOISE))
       mark(survey, i, FAULT_NOISY);
   }
+  g_free(deviations);
 }
 
 /* The window shrinks at the frame's edge to stay centred, or a slope would look like a fault. */
@@ -120,8 +123,8 @@ static void compare_row(void *data, int y, int lane) {
 /* Judges the means of `average`, less those of `base` if there is one. */
 static void mark_outliers(Survey *survey, const CuvAverage *average, const CuvAverage *base,
                           double sigmas) {
-  g_autofree float *levels = g_new(float, pixel_count(survey));
-  g_autofree float *distances = g_new(float, pixel_count(survey));
+  float *levels = g_new(float, pixel_count(survey));
+  float *distances = g_new(float, pixel_count(survey));
   for (gsize i = 0; i < pixel_count(survey); i++)
     levels[i] = cuv_average_mean(average, i) - (base ? cuv_average_mean(base, i) : 0);
   cuv_parallel_for(survey->height, cuv_lanes_for(pixel_count(survey), LANE_PIXELS), compare_row,
@@ -130,6 +133,8 @@ static void mark_outliers(Survey *survey, const CuvAverage *average, const CuvAv
   for (gsize i = 0; i < pixel_count(survey); i++)
     if (distances[i] > sigmas * MAX(spread, LEAST_SPREAD))
       mark(survey, i, FAULT_OUTLYING);
+  g_free(levels);
+  g_free(distances);
 }
 
 void survey_search(Survey *survey, const CuvAverage *dark, const CuvAverage *flat,

@@ -133,7 +133,7 @@ static void test_two_scenes_make_a_third_flat(void) {
   g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, WIDTH, HEIGHT);
   for (int i = 0; i < WIDTH * HEIGHT; i++) {
     int x = i % WIDTH, y = i / WIDTH;
-    g_assert_cmpint(2 * picture_get(dark, x, y), ==,
+    g_assert_cmpint(2L * picture_get(dark, x, y), ==,
                     sensor_sample(x, y, 0, 0) + sensor_sample(x, y, 1, 0));
     picture_set(in, x, y, (sensor_sample(x, y, 0, 70) + sensor_sample(x, y, 1, 70)) / 2);
   }

@@ -186,7 +186,7 @@ static void test_half_of_a_large_frame_dead(CuvWorker *worker) {
   for (int radius = 1; radius <= GOOD_ROWS; radius++)
     for (int x = 0; x < WIDTH; x++)
       g_assert_cmpint(picture_get(out, x, GOOD_ROWS - 1 + radius), ==,
-                      20 * (MAX(x - radius, 0) + MIN(x + radius, WIDTH - 1)));
+                      20L * (MAX(x - radius, 0) + MIN(x + radius, WIDTH - 1)));
 }
 
 static void test_errors(CuvWorker *worker) {
