@@ -6,6 +6,7 @@
 enum {
   CHUNK_PIXELS = 256,
   PREFETCH_BYTES = 2048,
+  PREFETCH_DEFECTS = 8,
   TASK_PIXELS = 1 << 16,
   LANE_PIXELS = 1 << 17,
   TASK_DEFECTS = 1 << 10,
@@ -104,10 +105,18 @@ static void index_rim(const CuvRepair *repair) {
               samples[1 - level % 2], repair->n_rim, n_rows - 1 - level);
 }
 
+static void prefetch_around(const CuvPlane *frame, CuvPixel at) {
+  uintptr_t centre = (uintptr_t)cuv_plane_row(frame, at.y) + (int64_t)at.x * frame->pixel_bytes;
+  for (int row = -1; row <= 1; row++)
+    cuv_prefetch_soon(centre + row * frame->stride, 1);
+}
+
 static void repair_some(void *data, int task, int lane) {
   const CuvRepair repair = *(const CuvRepair *)data;
   uint32_t first = task * TASK_DEFECTS;
   for (uint32_t i = first; i < MIN(first + TASK_DEFECTS, repair.n_shallow + repair.n_deep); i++) {
+    if (i + PREFETCH_DEFECTS < repair.n_shallow)
+      prefetch_around(&repair.frame, repair.shallow[i + PREFETCH_DEFECTS].at);
     if (i < repair.n_shallow)
       cuv_repair_shallow(&repair.frame, repair.shallow[i]);
     else

@@ -1,4 +1,4 @@
-/* Repairs defects in the corrected frame. Only good pixels are read, and only defects written. */
+/* Repairs defects in the corrected frame. Medians take only good pixels, which nothing writes. */
 #include "cuda/block.cuh"
 #include "cuda/correct.h"
 

@@ -40,6 +40,35 @@ CUV_DEVICE Group load_group(const CuvPlane &plane, uint32_t y, int64_t offset) {
   return group;
 }
 
+struct Inputs {
+  Group in, dark, response;
+};
+
+template <bool HAS_FLAT>
+CUV_DEVICE Inputs load_inputs(const CuvCorrectPass &pass, uint32_t y, int64_t offset) {
+  /* The two images have one stride, and aligned starts. */
+  int64_t start = y * (HAS_FLAT ? pass.response : pass.dark).stride + offset;
+  if (start % GROUP_BYTES != 0 || offset < 0 ||
+      offset + GROUP_BYTES > cuv_plane_row_bytes(&pass.in))
+    return {load_group(pass.in, y, offset),
+            pass.dark.data ? load_group(pass.dark, y, offset) : Group{},
+            HAS_FLAT ? load_group(pass.response, y, offset) : Group{}};
+
+  /* The usual case has all its loads in flight together. The frame is not needed again, so it is
+   * the first to leave the cache. */
+  Inputs inputs = {};
+  if (pass.dark.data)
+    inputs.dark.vector = __ldg(reinterpret_cast<const uint4 *>(pass.dark.data + start));
+  if (HAS_FLAT)
+    inputs.response.vector = __ldg(reinterpret_cast<const uint4 *>(pass.response.data + start));
+  const uint8_t *at = cuv_plane_row(&pass.in, y) + offset;
+  if ((uintptr_t)at % GROUP_BYTES == 0)
+    inputs.in.vector = __ldcs(reinterpret_cast<const uint4 *>(at));
+  else
+    inputs.in = load_group(pass.in, y, offset);
+  return inputs;
+}
+
 template <typename Sample>
 CUV_DEVICE void store_group(const CuvPlane &plane, uint32_t y, int64_t offset, const Group &group) {
   uint8_t *at = cuv_plane_row(&plane, y) + offset;
@@ -82,9 +111,7 @@ template <typename Sample, bool HAS_FLAT> CUV_DEVICE void correct(const CuvCorre
                    (int64_t)((uintptr_t)cuv_plane_row(&pass.out, y) % GROUP_BYTES);
   if (y >= (uint32_t)pass.out.height || offset >= cuv_plane_row_bytes(&pass.out))
     return;
-  Group group = load_group(pass.in, y, offset);
-  Group dark = pass.dark.data ? load_group(pass.dark, y, offset) : Group{};
-  Group response = HAS_FLAT ? load_group(pass.response, y, offset) : Group{};
+  auto [group, dark, response] = load_inputs<HAS_FLAT>(pass, y, offset);
 #pragma unroll
   for (int i = 0; i < GROUP_WORDS; i++)
     group.words[i] =

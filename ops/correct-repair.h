@@ -65,21 +65,48 @@ CUV_INLINE int32_t cuv_correct_between(int32_t lower_median, int32_t upper_media
   return (lower_median + upper_median + 1) / 2;
 }
 
+/* With no branch between the loads, they are in flight together. A neighbour that is not good is
+ * read as the defect itself. */
+CUV_INLINE void cuv_load_neighbours(const CuvPlane *frame, CuvShallowDefect defect,
+                                    int32_t *stored) {
+  const uint8_t *centre =
+      cuv_plane_row(frame, defect.at.y) + (int64_t)defect.at.x * frame->pixel_bytes;
+  const CuvPixel origin = {0, 0};
+  int64_t offsets[8];
+  for (int i = 0; i < 8; i++) {
+    CuvPixel step = cuv_correct_neighbour(origin, i);
+    offsets[i] = defect.neighbours >> i & 1
+                     ? step.y * frame->stride + (int64_t)step.x * frame->pixel_bytes
+                     : 0;
+  }
+  if (frame->pixel_bytes == 1)
+    for (int i = 0; i < 8; i++)
+      stored[i] = centre[offsets[i]];
+  else
+    for (int i = 0; i < 8; i++)
+      stored[i] = *(const uint16_t *)(centre + offsets[i]);
+}
+
+CUV_INLINE void cuv_order_pairs(int32_t *values, int n_pairs) {
+  for (int i = 0; i < 2 * n_pairs; i += 2) {
+    int32_t a = values[i], b = values[i + 1];
+    values[i] = a < b ? a : b;
+    values[i + 1] = a < b ? b : a;
+  }
+}
+
 CUV_INLINE void cuv_repair_shallow(const CuvPlane *frame, CuvShallowDefect defect) {
   /* Missing neighbours are huge and tiny in turn, which leaves the median in the middle. */
   int32_t values[8], filler = INT32_MAX;
+  cuv_load_neighbours(frame, defect, values);
   for (int i = 0; i < 8; i++) {
-    CuvPixel source = cuv_correct_neighbour(defect.at, i);
     bool is_good = defect.neighbours >> i & 1;
-    values[i] = is_good ? cuv_sample_get(frame, source.x, source.y) : filler;
+    values[i] = is_good ? cuv_sample_swap(values[i], frame->big_endian) : filler;
     filler = is_good ? filler : -filler;
   }
-  for (int round = 0; round < 8; round++) {
-    for (int i = round % 2; i < 7; i += 2) {
-      int32_t a = values[i], b = values[i + 1];
-      values[i] = a < b ? a : b;
-      values[i + 1] = a < b ? b : a;
-    }
+  for (int round = 0; round < 4; round++) {
+    cuv_order_pairs(values, 4);
+    cuv_order_pairs(values + 1, 3);
   }
   cuv_sample_set(frame, defect.at.x, defect.at.y,
                  cuv_correct_between(values[3], filler < 0 ? values[3] : values[4]));
