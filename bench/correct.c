@@ -1,6 +1,7 @@
 /* Correcting a sensor. The target is 1.3 times a copy of the bytes that it reads and writes: the
  * frame twice, and each image once. */
 #include "ops/correct.h"
+#include "bench/correct.h"
 #include "bench/frames.h"
 
 #include <string.h>
@@ -55,13 +56,14 @@ static gboolean correct(const BenchCall *call, GError **error) {
                      &call->in, &call->out, error);
 }
 
+/* On an H100, a copy that also moves an image's bytes takes 0.4 longer than the frame's own. */
 static BenchKernel row_for(const Sensor *sensor, CuvFormat format) {
   return (BenchKernel){correct,
                        sensor,
                        sizeof *sensor,
                        .format = format,
                        .output = BENCH_OUT_SAME,
-                       .copies = 1.3 * (2 + sensor->has_dark + sensor->has_flat) / 2};
+                       .copies = 1.3 * (1 + 0.4 * (sensor->has_dark + sensor->has_flat))};
 }
 
 static void add_awkward_defects(void) {
@@ -86,19 +88,21 @@ static void add_awkward_defects(void) {
 void bench_add_correct(void) {
   const Sensor whole = {TRUE, TRUE, 1000}, dark = {TRUE, FALSE, 1000}, list = {FALSE, FALSE, 1000};
   BenchKernel row = row_for(&whole, CUV_FORMAT_GRAY16_LE);
+  row.cpu_peer = BENCH_OPENCV(bench_correct_opencv);
   bench_add_kernel_sizes(&row, "correct/GRAY16");
   bench_add_kernel(&row, (BenchSize){3839, 2161}, "correct/GRAY16");
   bench_add_kernel(&row, (BenchSize){4, 1336440}, "correct/GRAY16");
   row.unaligned = TRUE;
   bench_add_kernel(&row, BENCH_4K, "correct/GRAY16-unaligned");
-  row = row_for(&whole, CUV_FORMAT_GRAY16_BE);
+  row.unaligned = FALSE;
+  row.format = CUV_FORMAT_GRAY16_BE;
   bench_add_kernel(&row, BENCH_4K, "correct/GRAY16_BE");
-  row = row_for(&whole, CUV_FORMAT_GRAY8);
+  row.format = CUV_FORMAT_GRAY8;
   bench_add_kernel(&row, BENCH_4K, "correct/GRAY8");
   row = row_for(&dark, CUV_FORMAT_GRAY16_LE);
-  bench_add_kernel_sizes(&row, "correct/GRAY16-dark");
+  bench_add_kernel(&row, BENCH_4K, "correct/GRAY16-dark");
   row = row_for(&list, CUV_FORMAT_GRAY16_LE);
-  bench_add_kernel_sizes(&row, "correct/GRAY16-defects");
+  bench_add_kernel(&row, BENCH_4K, "correct/GRAY16-defects");
   add_awkward_defects();
 
   /* One copy that moves as many bytes as 4K does with one image, and with both. */
