@@ -34,6 +34,7 @@ typedef CuvFilterClass CudaCorrectClass;
 
 G_DEFINE_TYPE(CudaCorrect, cuv_correct_element, CUV_TYPE_FILTER)
 
+#define FORMATS "{ GRAY16_LE, GRAY16_BE, GRAY8 }"
 #define PARENT_CLASS GST_BASE_TRANSFORM_CLASS(cuv_correct_element_parent_class)
 
 typedef struct {
@@ -237,20 +238,13 @@ static void add_capture_signal(CuvFilterClass *class, const char *name, GCallbac
                              G_TYPE_STRING);
 }
 
-static void add_grey_pads(GstElementClass *class) {
-  g_autoptr(GstCaps) caps =
-      gst_caps_from_string(GST_VIDEO_CAPS_MAKE("{ GRAY16_LE, GRAY16_BE, GRAY8 }"));
-  gst_element_class_add_pad_template(
-      class, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));
-  gst_element_class_add_pad_template(
-      class, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
-}
-
 static void cuv_correct_element_class_init(CuvFilterClass *class) {
+  GstElementClass *element = GST_ELEMENT_CLASS(class);
   gst_element_class_set_static_metadata(
-      GST_ELEMENT_CLASS(class), "Sensor correction", "Filter/Effect/Video",
+      element, "Sensor correction", "Filter/Effect/Video",
       "Applies a dark frame and a flat field, and repairs defective pixels", CUV_AUTHOR);
-  add_grey_pads(GST_ELEMENT_CLASS(class));
+  gst_element_class_add_pad_template(element, cuv_shape_pad_template(GST_PAD_SINK, FORMATS));
+  gst_element_class_add_pad_template(element, cuv_shape_pad_template(GST_PAD_SRC, FORMATS));
   cuv_filter_class_add_options(class, options, sizeof(Settings));
   add_capture_signal(class, "capture-dark", G_CALLBACK(capture_dark));
   add_capture_signal(class, "capture-flat", G_CALLBACK(capture_flat));
