@@ -109,6 +109,9 @@ static void add_scenes(void) {
     bench_add_kernel(&row.kernel, BENCH_4K, "levels/linear-%s", scenes[i].name);
     row.settings.mapping = CUV_MAPPING_PLATEAU;
     row.kernel.nearest = NEAREST_PLATEAU;
+    row.kernel.reason = scenes[i].scene.arguments[1] == 65535
+                            ? "every look-up in the curve's table is to another cache line"
+                            : NULL;
     bench_add_kernel(&row.kernel, BENCH_4K, "levels/plateau-%s", scenes[i].name);
   }
 }

@@ -28,23 +28,27 @@ struct Pixels {
   uint32_t at[GROUP];
 };
 
-template <Output OUTPUT> CUV_DEVICE Place find_place(const CuvPaintParameters &p, uint32_t group) {
+template <Output OUTPUT, bool ALIGNED>
+CUV_DEVICE Place find_place(const CuvPaintParameters &p, uint32_t group) {
   int32_t y = __umul64hi(group + 1, p.rows_in_group);
   int32_t x = (group - y * p.groups_in_row) * GROUP;
-  if (OUTPUT == NV12)
-    return {x, 2 * y};
+  if (OUTPUT == NV12 || ALIGNED)
+    return {x, OUTPUT == NV12 ? 2 * y : y};
   uint32_t address = (uintptr_t)cuv_plane_row(&p.planes.out, y);
   return {x - (int32_t)(address / (OUTPUT == RGB ? 4 : 1) % GROUP), y};
 }
 
-CUV_DEVICE bool is_whole(const CuvPlane &plane, int32_t x) {
-  return x >= 0 && x <= plane.width - GROUP;
+/* Whether `count` values from `x` on lie in the row, and may be moved as one. */
+template <typename Value>
+CUV_DEVICE bool is_vector(const CuvPlane &plane, const Value *row, int32_t x, int count) {
+  return x >= 0 && x <= plane.width - count && (uintptr_t)(row + x) % (count * sizeof(Value)) == 0;
 }
 
 /* The samples' bytes, as they lie in memory. Beyond the row's ends, its edge samples repeat. */
-template <typename Sample> CUV_DEVICE uint2 load_group(const CuvPlane &in, int32_t x, int32_t y) {
+template <typename Sample, bool ALIGNED>
+CUV_DEVICE uint2 load_group(const CuvPlane &in, int32_t x, int32_t y) {
   const Sample *row = reinterpret_cast<const Sample *>(cuv_plane_row(&in, y));
-  if (is_whole(in, x) && (uintptr_t)(row + x) % (GROUP * sizeof(Sample)) == 0)
+  if (ALIGNED || is_vector(in, row, x, GROUP))
     return sizeof(Sample) == 2 ? __ldg(reinterpret_cast<const uint2 *>(row + x))
                                : make_uint2(__ldg(reinterpret_cast<const uint32_t *>(row + x)), 0);
   uint32_t words[2] = {};
@@ -61,20 +65,23 @@ template <typename Sample> CUV_DEVICE Pixels color_group(const Painter &painter,
 #pragma unroll
   for (int i = 0; i < GROUP; i++) {
     uint32_t bytes = IN_WORD == 4 ? 0x4440 + i : painter.first_bytes + i % 2 * 0x22;
-    int32_t sample = __byte_perm(i < IN_WORD ? words.x : words.y, 0, bytes);
-    pixels.at[i] =
-        painter.pixels[painter.shades ? cuv_curve_shade(&painter.ramp, painter.shades, sample)
-                                      : cuv_ramp_shade(&painter.ramp, sample)];
+    pixels.at[i] = __byte_perm(i < IN_WORD ? words.x : words.y, 0, bytes);
   }
+  if (painter.shades)
+    for (uint32_t &value : pixels.at)
+      value = painter.pixels[cuv_curve_shade(&painter.ramp, painter.shades, value)];
+  else
+    for (uint32_t &value : pixels.at)
+      value = painter.pixels[cuv_ramp_shade(&painter.ramp, value)];
   return pixels;
 }
 
 /* Stores `values` from `x` on, as far as they lie in the row. */
-template <typename Value, typename Vector>
+template <typename Value, bool ALIGNED, typename Vector>
 CUV_DEVICE void store(const CuvPlane &out, int32_t x, int32_t y, Vector values) {
   constexpr int COUNT = sizeof(Vector) / sizeof(Value);
   Value *row = reinterpret_cast<Value *>(cuv_plane_row(&out, y));
-  if (x >= 0 && x <= out.width - COUNT && (uintptr_t)(row + x) % sizeof(Vector) == 0) {
+  if (ALIGNED || is_vector(out, row, x, COUNT)) {
     *reinterpret_cast<Vector *>(row + x) = values;
     return;
   }
@@ -86,32 +93,35 @@ CUV_DEVICE void store(const CuvPlane &out, int32_t x, int32_t y, Vector values) 
       row[x + i] = parts[i];
 }
 
+template <bool ALIGNED>
 CUV_DEVICE void store_luma(const CuvPlane &out, int32_t x, int32_t y, Pixels pixels) {
-  store<uint8_t>(out, x, y,
-                 make_uchar4(cuv_luma_of(pixels.at[0]), cuv_luma_of(pixels.at[1]),
-                             cuv_luma_of(pixels.at[2]), cuv_luma_of(pixels.at[3])));
+  store<uint8_t, ALIGNED>(out, x, y,
+                          make_uchar4(cuv_luma_of(pixels.at[0]), cuv_luma_of(pixels.at[1]),
+                                      cuv_luma_of(pixels.at[2]), cuv_luma_of(pixels.at[3])));
 }
 
+template <bool ALIGNED>
 CUV_DEVICE void store_nv12(const CuvLevelsPlanes &planes, Place place, Pixels upper, Pixels lower) {
-  store_luma(planes.out, place.x, place.y, upper);
+  store_luma<ALIGNED>(planes.out, place.x, place.y, upper);
   if (place.y + 1 < planes.out.height)
-    store_luma(planes.out, place.x, place.y + 1, lower);
-  store<uint16_t>(planes.chroma, place.x / 2, place.y / 2,
-                  make_ushort2(cuv_chroma_of(upper.at[0], upper.at[1], lower.at[0], lower.at[1]),
-                               cuv_chroma_of(upper.at[2], upper.at[3], lower.at[2], lower.at[3])));
+    store_luma<ALIGNED>(planes.out, place.x, place.y + 1, lower);
+  store<uint16_t, ALIGNED>(
+      planes.chroma, place.x / 2, place.y / 2,
+      make_ushort2(cuv_chroma_of(upper.at[0], upper.at[1], lower.at[0], lower.at[1]),
+                   cuv_chroma_of(upper.at[2], upper.at[3], lower.at[2], lower.at[3])));
 }
 
-template <typename Sample, Output OUTPUT>
+template <typename Sample, Output OUTPUT, bool ALIGNED>
 CUV_DEVICE void paint_group(const CuvLevelsPlanes &planes, const Painter &painter, Place place,
                             const uint2 *rows) {
   Pixels pixels = color_group<Sample>(painter, rows[0]);
   const uint32_t *at = pixels.at;
   if constexpr (OUTPUT == GRAY)
-    store<uint8_t>(planes.out, place.x, place.y, make_uchar4(at[0], at[1], at[2], at[3]));
+    store<uint8_t, ALIGNED>(planes.out, place.x, place.y, make_uchar4(at[0], at[1], at[2], at[3]));
   else if constexpr (OUTPUT == RGB)
-    store<uint32_t>(planes.out, place.x, place.y, make_uint4(at[0], at[1], at[2], at[3]));
+    store<uint32_t, ALIGNED>(planes.out, place.x, place.y, make_uint4(at[0], at[1], at[2], at[3]));
   else
-    store_nv12(planes, place, pixels, color_group<Sample>(painter, rows[1]));
+    store_nv12<ALIGNED>(planes, place, pixels, color_group<Sample>(painter, rows[1]));
 }
 
 CUV_DEVICE Painter wait_for_painter(const CuvPaintParameters &p) {
@@ -124,29 +134,30 @@ CUV_DEVICE Painter wait_for_painter(const CuvPaintParameters &p) {
   return painter;
 }
 
-template <typename Sample, Output OUTPUT> CUV_DEVICE void paint(const CuvPaintParameters &p) {
+template <typename Sample, Output OUTPUT, bool ALIGNED>
+CUV_DEVICE void paint(const CuvPaintParameters &p) {
   constexpr int ROWS = OUTPUT == NV12 ? 2 : 1;
   uint32_t first = blockIdx.x * CUV_PAINT_THREADS * THREAD_GROUPS + threadIdx.x;
   Place places[THREAD_GROUPS];
   uint2 samples[THREAD_GROUPS][ROWS];
 #pragma unroll
   for (int i = 0; i < THREAD_GROUPS; i++) {
-    places[i] = find_place<OUTPUT>(p, min(first + i * CUV_PAINT_THREADS, p.groups - 1));
+    places[i] = find_place<OUTPUT, ALIGNED>(p, min(first + i * CUV_PAINT_THREADS, p.groups - 1));
 #pragma unroll
     for (int row = 0; row < ROWS; row++)
-      samples[i][row] = load_group<Sample>(p.planes.in, places[i].x,
-                                           min(places[i].y + row, p.planes.in.height - 1));
+      samples[i][row] = load_group<Sample, ALIGNED>(p.planes.in, places[i].x,
+                                                    min(places[i].y + row, p.planes.in.height - 1));
   }
   Painter painter = wait_for_painter(p);
 #pragma unroll
   for (int i = 0; i < THREAD_GROUPS; i++)
     if (first + i * CUV_PAINT_THREADS < p.groups)
-      paint_group<Sample, OUTPUT>(p.planes, painter, places[i], samples[i]);
+      paint_group<Sample, OUTPUT, ALIGNED>(p.planes, painter, places[i], samples[i]);
 }
 
 #define PAINT_KERNEL(name, Sample, OUTPUT)                                                         \
   CUV_KERNEL(CUV_PAINT_THREADS) name(const __grid_constant__ CuvPaintParameters p) {               \
-    paint<Sample, OUTPUT>(p);                                                                      \
+    p.is_aligned ? paint<Sample, OUTPUT, true>(p) : paint<Sample, OUTPUT, false>(p);               \
   }
 
 PAINT_KERNEL(levels_8_to_gray, uint8_t, GRAY)

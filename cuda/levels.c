@@ -14,12 +14,21 @@ static gboolean choose(CuvWorker *worker, const CuvLevelsChoice *choice, CuvLeve
   return cuv_cuda_launch(worker, &launch, &(CuvChoiceParameters){state, *choice}, error);
 }
 
+static bool has_aligned_rows(const CuvPlane *plane, int64_t vector_pixels) {
+  return ((uintptr_t)plane->data | plane->stride) % (vector_pixels * plane->pixel_bytes) == 0;
+}
+
+static bool is_aligned(const CuvLevelsPlanes *planes) {
+  return planes->in.width % CUV_PAINT_GROUP == 0 &&
+         has_aligned_rows(&planes->in, CUV_PAINT_GROUP) &&
+         has_aligned_rows(&planes->out, CUV_PAINT_GROUP) &&
+         (!planes->chroma.data || has_aligned_rows(&planes->chroma, CUV_PAINT_GROUP / 2));
+}
+
 static int64_t count_groups_in_row(const CuvLevelsPlanes *planes) {
-  const CuvPlane *out = &planes->out;
-  int64_t alignment = (int64_t)CUV_PAINT_GROUP * out->pixel_bytes;
-  gboolean is_aligned = ((uintptr_t)out->data | out->stride) % alignment == 0;
-  int64_t lead = is_aligned || planes->chroma.data ? 0 : CUV_PAINT_GROUP - 1;
-  return cuv_divide_up(out->width + lead, CUV_PAINT_GROUP);
+  gboolean has_lead = !planes->chroma.data && !has_aligned_rows(&planes->out, CUV_PAINT_GROUP);
+  return cuv_divide_up((int64_t)planes->out.width + (has_lead ? CUV_PAINT_GROUP - 1 : 0),
+                       CUV_PAINT_GROUP);
 }
 
 static gboolean paint(CuvWorker *worker, const CuvLevelsPlanes *planes, const CuvLevelsState *state,
@@ -31,7 +40,8 @@ static gboolean paint(CuvWorker *worker, const CuvLevelsPlanes *planes, const Cu
   int64_t groups_in_row = count_groups_in_row(planes);
   int64_t groups = groups_in_row * (planes->chroma.data ? planes->chroma : planes->out).height;
   CuvPaintParameters parameters = {
-      *planes, state, groups_in_row, groups, UINT64_MAX / groups_in_row, is_curved};
+      *planes,           state, groups_in_row, groups, UINT64_MAX / groups_in_row, is_curved,
+      is_aligned(planes)};
   CuvLaunch launch = {cuv_fatbin_levels_paint, kernels[planes->in.pixel_bytes - 1][output],
                       cuv_divide_up(groups, (int64_t)CUV_PAINT_THREADS * CUV_PAINT_THREAD_GROUPS),
                       CUV_PAINT_THREADS, .starts_early = TRUE};

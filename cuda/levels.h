@@ -22,4 +22,5 @@ typedef struct {
   uint32_t groups_in_row, groups;
   uint64_t rows_in_group; /* 1 / groups_in_row, as a fraction of UINT64_MAX. */
   bool is_curved;
+  bool is_aligned; /* Every group is whole, and is one vector in each plane. */
 } CuvPaintParameters;

@@ -255,6 +255,7 @@ static void test_random(CuvWorker *worker) {
   for (int round = 0; round < rounds(150); round++) {
     int width = random_length(round % 25 ? 300 : 1500),
         height = random_length(round % 25 ? 40 : 700);
+    width = round % 2 ? width : cuv_round_up(width, 4);
     CuvFormat format = random_between(CUV_FORMAT_GRAY8, CUV_FORMAT_GRAY16_BE);
     int top = random_top(format);
     if (round % 3 == 0 || stream.settings.lower >= top)
