@@ -1,5 +1,23 @@
 /* A result as the structure of a bus message. */
 #include "gst/result.h"
+#include "ops/lock.h"
+
+/* The names of a table's fields. Looking them up was a quarter of the cost of a message. */
+static const GQuark *names_of(const CuvField *fields) {
+  static GMutex lock;
+  static GHashTable *tables;
+  CUV_HOLD(&lock);
+  if (!tables)
+    tables = g_hash_table_new(NULL, NULL);
+  GArray *names = g_hash_table_lookup(tables, fields);
+  if (!names) {
+    names = g_array_new(FALSE, FALSE, sizeof(GQuark));
+    for (const CuvField *field = fields; field->name; field++)
+      g_array_append_vals(names, &(GQuark){g_quark_from_string(field->name)}, 1);
+    g_hash_table_insert(tables, (gpointer)fields, names);
+  }
+  return (const GQuark *)names->data;
+}
 
 static void add_fields(GstStructure *structure, const CuvField *fields, const CuvResult *result,
                        const void *record);
@@ -25,6 +43,7 @@ static void set_list(GValue *list, const CuvField *field, const CuvResult *resul
 
 static void add_fields(GstStructure *structure, const CuvField *fields, const CuvResult *result,
                        const void *record) {
+  const GQuark *names = names_of(fields);
   for (const CuvField *field = fields; field->name; field++) {
     const void *at = cuv_field_find(field, result, record);
     GValue value = G_VALUE_INIT;
@@ -59,7 +78,7 @@ static void add_fields(GstStructure *structure, const CuvField *fields, const Cu
       set_list(&value, field, result, record);
       break;
     }
-    gst_structure_take_value(structure, field->name, &value);
+    gst_structure_id_take_value(structure, names[field - fields], &value);
   }
 }
 
