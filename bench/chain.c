@@ -37,6 +37,8 @@ static const Row rows[] = {
      &(const BenchPlan){"cuda", 3840, 2160, 1, TRUE, 0, 200, 1000, .stock = TRUE}},
     {"cuda/chain/latency-median/640x512", MEDIAN_LATENCY, 300, &one_camera},
     {"cuda/chain/latency-99th/640x512", LATENCY_99, 600, &one_camera},
+    {"cuda/chain/latency-median-polling/640x512", MEDIAN_LATENCY, 0,
+     &(const BenchPlan){"cuda", 640, 512, 1, FALSE, 60, 20, 100, .polls = TRUE}},
     {"cuda/chain/128-cameras-worst-delay/640x512", WORST_LATENESS, 1e6 / 60,
      &(const BenchPlan){"cuda", 640, 512, 128, FALSE, 60, 6, 180}},
     {"cuda/chain/memory/3840x2160", DEVICE_MEMORY, 500, &queued_4k},

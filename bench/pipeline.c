@@ -16,6 +16,7 @@ enum {
   /* More than any processor's cache holds. */
   FOOTAGE_BYTES = 256 << 20,
   MOST_FOOTAGE_FRAMES = 256,
+  STALL_MICROSECONDS = 150000,
 };
 
 typedef struct {
@@ -58,9 +59,9 @@ static void wait_until_due(Camera *camera) {
   while (run->warm_cameras < run->plan->cameras)
     g_cond_wait(&run->all_warm, &run->lock);
   g_mutex_unlock(&run->lock);
-  gint64 early = due_time(camera, camera->pushed) - g_get_monotonic_time();
-  if (early > 0)
-    g_usleep(early);
+  for (gint64 early; (early = due_time(camera, camera->pushed) - g_get_monotonic_time()) > 0;)
+    if (!run->plan->polls)
+      g_usleep(early);
 }
 
 static void push_frame(GstAppSrc *source, guint length, gpointer data) {
@@ -107,6 +108,9 @@ static void read_frame(GstElement *sink, GstBuffer *frame, GstPad *pad, Camera *
     camera->touched ^= touch_pages(frame);
   gint64 now = camera->last_arrival = g_get_monotonic_time();
   int number = camera->arrived++, counted = number - plan->warm_frames;
+  /* Every queue fills, as it would at some point of a long run, and takes its share of memory. */
+  if (plan->queues && number == plan->warm_frames / 2)
+    g_usleep(STALL_MICROSECONDS);
   if (counted == -1)
     announce_warm(camera->run, sink);
   if (counted >= 0)

@@ -14,6 +14,7 @@ typedef struct {
   int warm_frames; /* For each camera, before those that count. */
   int frames;
   gboolean stock; /* The frames are RGBA in stock CUDA memory, and the sink leaves them there. */
+  gboolean polls; /* A live camera does not sleep between frames, so its core stays warm. */
 } BenchPlan;
 
 typedef struct {
