@@ -1,6 +1,9 @@
 /* Memory, queues (streams) and fences (events) on a GPU. Calls that free ignore failure: it means
  * that the context is lost, which the call that met it first has reported. */
 #include "cuda/context.h"
+#include "cuda/unpack.h"
+
+CUV_DECLARE_FATBIN(unpack);
 
 static CUcontext context_of(CuvDevice *device) {
   return ((CuvCudaDevice *)device)->context;
@@ -88,6 +91,14 @@ static gboolean clear(CuvDevice *device, CuvQueue *queue, void *memory, gsize si
   return CALL(error, cuMemsetD8Async, (CUdeviceptr)memory, 0, size, (CUstream)queue);
 }
 
+static gboolean unpack(CuvDevice *device, CuvQueue *queue, void *to, const CuvPack *from,
+                       GError **error) {
+  int64_t threads = from->blocks * CUV_PACK_BLOCK / CUV_UNPACK_GROUP;
+  CuvLaunch launch = {cuv_fatbin_unpack, "unpack", cuv_divide_up(threads, CUV_UNPACK_THREADS),
+                      CUV_UNPACK_THREADS};
+  return cuv_cuda_launch(&(CuvWorker){device, queue}, &launch, &(CuvUnpackJob){*from, to}, error);
+}
+
 const CuvDeviceClass cuv_cuda_device_class = {
     .name = "cuda",
     .finalize = cuv_cuda_device_finalize,
@@ -104,4 +115,5 @@ const CuvDeviceClass cuv_cuda_device_class = {
     .copy = copy,
     .copy_plane = copy_plane,
     .clear = clear,
+    .unpack = unpack,
 };

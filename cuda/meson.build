@@ -16,6 +16,7 @@ kernels = [
   'label-paint',
   'label-seams',
   'label-tiles',
+  'unpack',
   'levels-choose',
   'levels-paint',
 ]

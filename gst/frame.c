@@ -119,6 +119,26 @@ gboolean cuv_frame_end_upload(CuvFrame *frame, GError **error) {
   return TRUE;
 }
 
+static gboolean send_pack(CuvFrame *frame, const CuvPack *pack, gsize size, GError **error) {
+  CuvFrameFamily *family = frame->family;
+  CuvQueue *queue = queue_for(frame, CUV_COPY_UPLOAD);
+  if (!family->pack_bytes)
+    family->pack_bytes = DEVICE_CALL(frame, allocate, CUV_SIDE_DEVICE,
+                                     cuv_pack_size(pack, cuv_pack_most_wide(pack)), error);
+  CuvPack arrived = {family->pack_bytes, pack->blocks};
+  return arrived.bytes &&
+         DEVICE_CALL(frame, copy, queue, CUV_COPY_UPLOAD, arrived.bytes, pack->bytes, size,
+                     error) &&
+         DEVICE_CALL(frame, unpack, queue, frame->sides[CUV_SIDE_DEVICE], &arrived, error);
+}
+
+gboolean cuv_frame_upload_pack(CuvFrame *frame, const CuvPack *pack, gsize size, GError **error) {
+  gboolean sent = send_pack(frame, pack, size, error);
+  gboolean ended = cuv_frame_end_upload(frame, sent ? error : NULL);
+  frame->host_current = FALSE;
+  return sent && ended;
+}
+
 guint8 *cuv_frame_begin_read(CuvFrame *frame, CuvQueue *queue, GError **error) {
   CUV_HOLD(&frame->lock);
   if (!frame->device_current && !(begin_upload(frame, error) &&

@@ -17,6 +17,9 @@ typedef struct {
   CuvQueue *queues[2];
   /* The latest frame was wanted on the host, so the next one probably is. */
   gint download_early;
+  /* Where packs arrive on the device. One is enough, since the upload queue also unpacks them. */
+  guint8 *pack_bytes;
+  int plain_turns; /* How many frames to stage before packing is tried again. */
 } CuvFrameFamily;
 
 typedef struct {
@@ -64,3 +67,7 @@ gboolean cuv_frame_end_update(CuvFrame *frame, CuvQueue *queue, GError **error);
 guint8 *cuv_frame_begin_fill(CuvFrame *frame, GError **error);
 gboolean cuv_frame_upload_part(CuvFrame *frame, gsize offset, gsize size, GError **error);
 gboolean cuv_frame_end_upload(CuvFrame *frame, GError **error);
+
+/* In place of those two, if the host side was filled with a pack of `size` bytes. Only one thread
+ * may send a family's packs. */
+gboolean cuv_frame_upload_pack(CuvFrame *frame, const CuvPack *pack, gsize size, GError **error);

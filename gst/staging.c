@@ -1,5 +1,6 @@
 #include "gst/staging.h"
 
+#include "ops/pack.h"
 #include "ops/threads.h"
 
 #include <stdatomic.h>
@@ -12,6 +13,10 @@ enum {
   MOST_SLICES = 4,
   /* More than this saturates memory, and takes cores from the other elements. */
   MOST_LANES = 10,
+  /* Below this, the launch that unpacks costs more than the bytes that are saved. */
+  LEAST_PACKED_BYTES = 3 << 20,
+  /* After a frame that would not pack, the next ones probably will not either. */
+  PLAIN_TURNS = 100,
 };
 
 typedef struct {
@@ -28,30 +33,38 @@ static gsize task_start(const Staging *staging, int task) {
   return MIN((gsize)task * TASK_BYTES, staging->frame->family->layout.size);
 }
 
+static void upload_slice(Staging *staging, int slice) {
+  gsize start = task_start(staging, slice * staging->slice_tasks);
+  gsize end = task_start(staging, (slice + 1) * staging->slice_tasks);
+  cuv_frame_upload_part(staging->frame, start, end - start, &staging->errors[slice]);
+}
+
+static int last_slice(const Staging *staging) {
+  return (staging->n_tasks - 1) / staging->slice_tasks;
+}
+
 static void stage_part(void *data, int task, int lane) {
   Staging *staging = data;
   cuv_layout_fill(&staging->frame->family->layout, staging->host, task_start(staging, task),
                   task_start(staging, task + 1), staging->from, staging->bypass_cache);
-
   int slice = task / staging->slice_tasks;
-  int first = slice * staging->slice_tasks;
-  int end = MIN(first + staging->slice_tasks, staging->n_tasks);
-  if (atomic_fetch_add(&staging->tasks_done[slice], 1) + 1 == end - first)
-    cuv_frame_upload_part(staging->frame, task_start(staging, first),
-                          task_start(staging, end) - task_start(staging, first),
-                          &staging->errors[slice]);
+  if (slice < last_slice(staging) &&
+      atomic_fetch_add(&staging->tasks_done[slice], 1) + 1 == staging->slice_tasks)
+    upload_slice(staging, slice);
 }
 
-gboolean cuv_stage(CuvFrame *frame, const CuvImage *from, GError **error) {
-  gsize size = frame->family->layout.size;
-  Staging staging = {frame, from, cuv_frame_begin_fill(frame, error)};
-  if (!staging.host)
-    return FALSE;
-  staging.bypass_cache = !frame->family->device->class->is_host;
-  staging.n_tasks = cuv_divide_up(size, TASK_BYTES);
+static int count_lanes(const CuvFrame *frame) {
+  int n_lanes = cuv_lanes_for(frame->family->layout.size, LANE_BYTES);
+  return MIN(n_lanes, MOST_LANES);
+}
+
+static gboolean stage_slices(CuvFrame *frame, const CuvImage *from, guint8 *host, GError **error) {
+  Staging staging = {frame, from, host, .bypass_cache = !frame->family->device->class->is_host,
+                     .n_tasks = cuv_divide_up(frame->family->layout.size, TASK_BYTES)};
   staging.slice_tasks = MAX(cuv_divide_up(staging.n_tasks, MOST_SLICES), LEAST_SLICE_TASKS);
-  int n_lanes = cuv_lanes_for(size, LANE_BYTES);
-  cuv_parallel_for(staging.n_tasks, MIN(n_lanes, MOST_LANES), stage_part, &staging);
+  cuv_parallel_for(staging.n_tasks, count_lanes(frame), stage_part, &staging);
+  /* This thread has the driver in its cache. */
+  upload_slice(&staging, last_slice(&staging));
 
   GError *failure = NULL;
   for (int slice = 0; slice < MOST_SLICES; slice++) {
@@ -64,4 +77,31 @@ gboolean cuv_stage(CuvFrame *frame, const CuvImage *from, GError **error) {
   if (failure)
     g_propagate_error(error, failure);
   return failure == NULL;
+}
+
+/* A frame that went as a pack has to be downloaded if it is mapped, so that stops the packing. */
+static gboolean may_pack(CuvFrameFamily *family, const CuvImage *from) {
+  gsize size = family->layout.size;
+  return family->device->class->unpack && from->format == CUV_FORMAT_GRAY16_LE &&
+         size >= LEAST_PACKED_BYTES && size % (CUV_PACK_BLOCK * sizeof(guint16)) == 0 &&
+         !cuv_layout_has_padding(&family->layout) &&
+         from->planes[0].stride == cuv_plane_row_bytes(&from->planes[0]) &&
+         !g_atomic_int_get(&family->download_early);
+}
+
+gboolean cuv_stage(CuvFrame *frame, const CuvImage *from, GError **error) {
+  CuvFrameFamily *family = frame->family;
+  guint8 *host = cuv_frame_begin_fill(frame, error);
+  if (!host)
+    return FALSE;
+  if (family->plain_turns > 0) {
+    family->plain_turns--;
+  } else if (may_pack(family, from)) {
+    CuvPack pack = {host, cuv_plane_pixels(&from->planes[0]) / CUV_PACK_BLOCK};
+    gsize size = cuv_pack(&pack, from->planes[0].data, count_lanes(frame));
+    if (size > 0)
+      return cuv_frame_upload_pack(frame, &pack, size, error);
+    family->plain_turns = PLAIN_TURNS;
+  }
+  return stage_slices(frame, from, host, error);
 }

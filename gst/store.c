@@ -106,6 +106,8 @@ static void finalize(GObject *object) {
   for (gsize i = 0; i < G_N_ELEMENTS(self->family.queues); i++)
     if (self->family.queues[i])
       device->class->queue_free(device, self->family.queues[i]);
+  if (self->family.pack_bytes)
+    device->class->release(device, CUV_SIDE_DEVICE, self->family.pack_bytes);
   cuv_device_unref(device);
   g_weak_ref_clear(&self->element);
   G_OBJECT_CLASS(cuv_store_parent_class)->finalize(object);

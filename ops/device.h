@@ -3,6 +3,7 @@
 
 #include "ops/error.h"
 #include "ops/operations.h"
+#include "ops/pack-format.h"
 #include "ops/plane.h"
 
 typedef struct CuvDevice CuvDevice;
@@ -45,10 +46,13 @@ typedef struct {
 
   gboolean (*copy)(CuvDevice *device, CuvQueue *queue, CuvCopyDirection direction, void *to,
                    const void *from, gsize size, GError **error);
-  /* These two work on the device side. */
+  /* These work on the device side. */
   gboolean (*copy_plane)(CuvDevice *device, CuvQueue *queue, const CuvPlane *to,
                          const CuvPlane *from, GError **error);
   gboolean (*clear)(CuvDevice *device, CuvQueue *queue, void *memory, gsize size, GError **error);
+  /* `to` is aligned to 16 bytes. The host has no bus to cross, and lacks this. */
+  gboolean (*unpack)(CuvDevice *device, CuvQueue *queue, void *to, const CuvPack *from,
+                     GError **error);
 } CuvDeviceClass;
 
 /* The first member of each back end's own device. */

@@ -1,6 +1,7 @@
 /* Frame memory, ordering and failure, against the fake driver. */
 #include "cuda/device.h"
 #include "gst/workspace.h"
+#include "ops/pack.h"
 #include "tests/driver/fake.h"
 #include "tests/support/rig.h"
 #include "tests/support/spy.h"
@@ -141,6 +142,86 @@ static void test_each_call_failing_in_turn(void) {
   }
 }
 
+/* The format, spelt out. No kernel runs here. */
+static void assert_pack_holds(const guint8 *pack, gsize size, const Picture *picture) {
+  const guint16 *samples = (const guint16 *)picture->image.planes[0].data;
+  gsize blocks = (gsize)picture->image.width * picture->image.height / 64;
+  const guint32 *heads = (const guint32 *)(pack + 64 * blocks);
+  const guint8 *spare = pack + 64 * (blocks + (blocks + 15) / 16);
+  gsize wide = 0;
+  for (gsize block = 0; block < blocks; block++) {
+    guint16 sample = heads[block];
+    wide += heads[block] >= 65536;
+    for (gsize i = 0, at = 64 * block; i < 64; i++, at++) {
+      sample = heads[block] < 65536 ? sample + pack[at] - 128
+                                    : pack[at] + 256 * spare[64 * (heads[block] - 65536UL) + i];
+      g_assert_cmpuint(sample, ==, samples[at]);
+    }
+  }
+  g_assert_cmpuint(size, ==, spare + 64 * wide - pack);
+}
+
+static void test_pack_loses_nothing(void) {
+  g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 456, 328);
+  CuvPack pack = {g_aligned_alloc(1, in->block_size, 64), 456 * 328 / 64};
+  for (int jumps = 0; jumps <= 50; jumps += 25) {
+    fill_with_walk(in, jumps);
+    gsize size = cuv_pack(&pack, in->image.planes[0].data, 3);
+    g_assert_cmpuint(size, >, 0);
+    assert_pack_holds(pack.bytes, size, in);
+  }
+  picture_fill_random_bytes(in);
+  g_assert_cmpuint(cuv_pack(&pack, in->image.planes[0].data, 3), ==, 0);
+  g_aligned_free(pack.bytes);
+}
+
+static gboolean stage(CuvWorkspace *workspace, const Picture *picture, GError **error) {
+  g_autoptr(GstCaps) caps = caps_of_picture(picture);
+  g_autoptr(GstBuffer) buffer = gst_buffer_new_wrapped_full(0, picture->block, picture->block_size,
+                                                            0, picture->block_size, NULL, NULL);
+  g_auto(CuvAccess) input = {0};
+  CuvVideo video;
+  g_assert_true(cuv_video_from_caps(&video, caps, NULL));
+  return cuv_workspace_open_input(workspace, &video, buffer, &video.layout, FALSE, &input, error);
+}
+
+static void test_packing_resumes_after_noise(void) {
+  g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 1920, 1080);
+  CuvWorkspace *workspace = new_workspace();
+  const Spy *spy = spy_start();
+  picture_fill_random_bytes(in);
+  g_assert_true(stage(workspace, in, NULL));
+  picture_fill(in, 7800);
+  for (int frame = 0; frame < 101; frame++)
+    g_assert_true(stage(workspace, in, NULL));
+  g_assert_cmpfloat_with_epsilon((double)spy->bytes_up / in->block_size, 101.53, 0.01);
+  cuv_workspace_free(workspace);
+}
+
+static void check_staging_fails_in_turn(const Picture *picture) {
+  int calls = 0;
+  for (const char *failed_call = ""; failed_call; calls++) {
+    g_autoptr(GError) error = NULL;
+    CuvWorkspace *workspace = new_workspace();
+    fake_driver_fail_after(calls);
+    gboolean staged = stage(workspace, picture, &error);
+    failed_call = fake_driver_failed_call();
+    fake_driver_fail_after(-1);
+    g_assert_cmpint(staged, ==, failed_call == NULL);
+    g_assert_cmpint(staged, ==, error == NULL);
+    cuv_workspace_free(workspace);
+    g_assert_cmpint(fake_driver_live_objects(), ==, 0);
+  }
+  g_assert_cmpint(calls, >, 8);
+}
+
+static void test_each_call_failing_in_a_large_upload(void) {
+  g_autoptr(Picture) packed = picture_new(CUV_FORMAT_GRAY16_LE, 1920, 1080);
+  g_autoptr(Picture) sliced = picture_new(CUV_FORMAT_RGBA, 1920, 1080);
+  check_staging_fails_in_turn(packed);
+  check_staging_fails_in_turn(sliced);
+}
+
 static void test_auto_warns_of_a_broken_gpu(void) {
   fake_driver_fail_after(0);
   g_autoptr(Rig) rig = rig_new("cudahistogram backend=auto");
@@ -181,6 +262,10 @@ int main(int argc, char **argv) {
   g_test_add_func("/fake-driver/download-starts-early-only-while-wanted",
                   test_download_starts_early_only_while_wanted);
   g_test_add_func("/fake-driver/each-call-failing-in-turn", test_each_call_failing_in_turn);
+  g_test_add_func("/fake-driver/pack-loses-nothing", test_pack_loses_nothing);
+  g_test_add_func("/fake-driver/packing-resumes-after-noise", test_packing_resumes_after_noise);
+  g_test_add_func("/fake-driver/each-call-failing-in-a-large-upload",
+                  test_each_call_failing_in_a_large_upload);
   g_test_add_func("/fake-driver/auto-warns-of-a-broken-gpu", test_auto_warns_of_a_broken_gpu);
   g_test_add_func("/fake-driver/missing-device-is-an-error", test_missing_device_is_an_error);
   g_test_add_func("/fake-driver/kernel-that-never-ran-is-an-error",

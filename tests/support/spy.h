@@ -1,6 +1,8 @@
 /* Wraps entries of the driver table, to count what reaches the driver and to make it fail. */
 #pragma once
 
+#include "tests/support/picture.h"
+
 #include <glib.h>
 #include <stdatomic.h>
 
@@ -17,3 +19,8 @@ Spy *spy_start(void);
 /* Sends frames through `chain`, which keeps their size in bytes, and asserts one upload
  * and one download (or none, if nothing maps) for each, and no allocation in steady state. */
 void spy_assert_frugal(const char *chain, gboolean map_output);
+
+/* A frame for packs: a random walk through the whole range and over its ends, by every step that a
+ * byte holds. About `jumps` samples in 6,400 are a step that it just misses, or any value at all.
+ */
+void fill_with_walk(Picture *picture, int jumps);
