@@ -15,6 +15,8 @@ typedef struct {
 #define CUV_INK_ALARM ((CuvInk){255, 64, 64, 255})
 #define CUV_INK_ALARM_PLATE ((CuvInk){205, 20, 30, 255})
 #define CUV_INK_SHADOW ((CuvInk){0, 0, 0, 150})
+/* The steps of a stroke overlap, and add up to about the same. */
+#define CUV_INK_STROKE_SHADOW ((CuvInk){0, 0, 0, 60})
 #define CUV_INK_PLATE ((CuvInk){12, 14, 20, 195})
 
 typedef struct {

@@ -41,8 +41,8 @@ typedef struct {
 
 struct CuvLabelLayer {
   GArray *tags;
-  GArray *taken;    /* Of CuvRect: panels and labels. */
-  GArray *subjects; /* Of CuvRect. */
+  GArray *taken; /* Of CuvRect: panels and labels. */
+  GArray *marks; /* Of CuvRect: subjects and threads. */
   GArray *placed, *placed_before;
 };
 
@@ -50,7 +50,7 @@ CuvLabelLayer *cuv_label_layer_new(void) {
   CuvLabelLayer *layer = g_new0(CuvLabelLayer, 1);
   layer->tags = g_array_new(FALSE, FALSE, sizeof(CuvTag));
   layer->taken = g_array_new(FALSE, FALSE, sizeof(CuvRect));
-  layer->subjects = g_array_new(FALSE, FALSE, sizeof(CuvRect));
+  layer->marks = g_array_new(FALSE, FALSE, sizeof(CuvRect));
   layer->placed = g_array_new(FALSE, FALSE, sizeof(Placed));
   layer->placed_before = g_array_new(FALSE, FALSE, sizeof(Placed));
   return layer;
@@ -59,16 +59,21 @@ CuvLabelLayer *cuv_label_layer_new(void) {
 void cuv_label_layer_free(CuvLabelLayer *layer) {
   g_array_unref(layer->tags);
   g_array_unref(layer->taken);
-  g_array_unref(layer->subjects);
+  g_array_unref(layer->marks);
   g_array_unref(layer->placed);
   g_array_unref(layer->placed_before);
   g_free(layer);
 }
 
+static void avoid(CuvLabelLayer *layer, CuvRect rect) {
+  if (rect.width > 0)
+    g_array_append_val(layer->marks, rect);
+}
+
 void cuv_label_layer_add(CuvLabelLayer *layer, const CuvTag *tag) {
   g_array_append_vals(layer->tags, tag, 1);
   if (!tag->names_area)
-    g_array_append_val(layer->subjects, tag->subject);
+    avoid(layer, tag->subject);
 }
 
 void cuv_label_layer_reserve(CuvLabelLayer *layer, CuvRect rect) {
@@ -119,11 +124,12 @@ static void find_thread(const Placed *label, CuvPoint *start, CuvPoint *end) {
   *start = nearest_in(label->subject, *end);
 }
 
-static gboolean thread_is_clear(const CuvLabelLayer *layer, const Placed *label) {
+/* Empty if there is no thread. */
+static CuvRect span_of_thread(const Placed *label) {
   CuvPoint a, b;
   find_thread(label, &a, &b);
   CuvRect span = {MIN(a.x, b.x), MIN(a.y, b.y), ABS(a.x - b.x) + 1, ABS(a.y - b.y) + 1};
-  return slots[label->slot].reach == 0 || !meets_any(layer->taken, span);
+  return slots[label->slot].reach > 0 ? span : (CuvRect){0};
 }
 
 static gboolean try_slot(const CuvLabelLayer *layer, CuvRect bounds, Placed *label, int slot,
@@ -134,7 +140,8 @@ static gboolean try_slot(const CuvLabelLayer *layer, CuvRect bounds, Placed *lab
     return label->tag->names_area && rect.width <= label->subject.width &&
            rect.height <= label->subject.height && !meets_any(layer->taken, rect);
   return !meets_any(layer->taken, rect) &&
-         (!is_choosy || (!meets_any(layer->subjects, rect) && thread_is_clear(layer, label)));
+         (!is_choosy ||
+          (!meets_any(layer->marks, rect) && !meets_any(layer->taken, span_of_thread(label))));
 }
 
 /* That of the nearest subject on the last frame, or -1 if none was near. */
@@ -169,31 +176,46 @@ static gboolean try_slots(const CuvLabelLayer *layer, CuvRect bounds, Placed *la
   return FALSE;
 }
 
+/* Tags choose in this order, so that no label takes the corner of another's area. */
+typedef enum {
+  INSIDE_AREAS,
+  BESIDE_AREAS,
+  BESIDE_PEAKS,
+} Round;
+
 /* The first peak's reading matters enough to hide other regions. */
-static gboolean find_room(const CuvLabelLayer *layer, CuvRect bounds, Placed *label,
+static gboolean find_room(const CuvLabelLayer *layer, CuvRect bounds, Placed *label, Round round,
                           gboolean is_first) {
   const CuvTag *tag = label->tag;
   const int all = G_N_ELEMENTS(slots);
-  if (tag->names_area && (try_slots(layer, bounds, label, &tag->line, INSIDE_SLOTS, FALSE) ||
-                          try_slots(layer, bounds, label, &tag->brief, INSIDE_SLOTS, FALSE)))
-    return TRUE;
+  if (round == INSIDE_AREAS)
+    return try_slots(layer, bounds, label, &tag->line, INSIDE_SLOTS, FALSE) ||
+           try_slots(layer, bounds, label, &tag->brief, INSIDE_SLOTS, FALSE);
   return try_slots(layer, bounds, label, &tag->line, all, TRUE) ||
-         try_slots(layer, bounds, label, &tag->brief, all, TRUE) ||
-         (is_first && try_slots(layer, bounds, label, &tag->line, all, FALSE));
+         (is_first && round == BESIDE_PEAKS &&
+          try_slots(layer, bounds, label, &tag->line, all, FALSE));
 }
 
-static void place_tags(CuvLabelLayer *layer, CuvRect bounds, gboolean of_areas, guint most) {
+static Round round_of(const CuvTag *tag) {
+  const CuvLine *shortest = tag->brief.n_words ? &tag->brief : &tag->line;
+  gboolean fits = shortest->width <= tag->subject.width &&
+                  cuv_font_line_height(shortest->font) <= tag->subject.height;
+  return !tag->names_area ? BESIDE_PEAKS : fits ? INSIDE_AREAS : BESIDE_AREAS;
+}
+
+static void place_tags(CuvLabelLayer *layer, CuvRect bounds, Round round, guint most) {
   gint64 spare_pixels = (gint64)bounds.width * bounds.height * MOST_COVER_PERCENT / 100;
   gboolean is_first = TRUE;
   for (guint i = 0; i < layer->tags->len && layer->placed->len < most && spare_pixels > 0; i++) {
     const CuvTag *tag = &g_array_index(layer->tags, CuvTag, i);
-    if (tag->names_area != of_areas)
+    if (round_of(tag) != round)
       continue;
     Placed label = {tag, .subject = tag->subject};
-    if (find_room(layer, bounds, &label, is_first)) {
+    if (find_room(layer, bounds, &label, round, is_first)) {
       g_array_append_val(layer->placed, label);
       cuv_label_layer_reserve(layer, label.rect);
-      spare_pixels -= of_areas ? 0 : label.rect.width * label.rect.height;
+      avoid(layer, span_of_thread(&label));
+      spare_pixels -= round == INSIDE_AREAS ? 0 : label.rect.width * label.rect.height;
     }
     is_first = FALSE;
   }
@@ -202,7 +224,10 @@ static void place_tags(CuvLabelLayer *layer, CuvRect bounds, gboolean of_areas, 
 static void draw_thread(const Placed *label, const CuvCanvas *canvas) {
   CuvPoint start, end;
   find_thread(label, &start, &end);
-  cuv_canvas_stroke(canvas, start, end, 1 + label->rect.height / 32, label->tag->ink);
+  int width = 1 + label->rect.height / 32;
+  cuv_canvas_stroke(canvas, (CuvPoint){start.x - width, start.y - width},
+                    (CuvPoint){end.x - width, end.y - width}, 3 * width, CUV_INK_STROKE_SHADOW);
+  cuv_canvas_stroke(canvas, start, end, width, label->tag->ink);
 }
 
 static void draw_placed(const GArray *placed, const CuvCanvas *canvas) {
@@ -221,13 +246,13 @@ static void draw_placed(const GArray *placed, const CuvCanvas *canvas) {
 }
 
 void cuv_label_layer_draw(CuvLabelLayer *layer, const CuvCanvas *canvas, int most) {
-  place_tags(layer, cuv_canvas_bounds(canvas), TRUE, most);
-  place_tags(layer, cuv_canvas_bounds(canvas), FALSE, most);
+  for (Round round = INSIDE_AREAS; round <= BESIDE_PEAKS; round++)
+    place_tags(layer, cuv_canvas_bounds(canvas), round, most);
   draw_placed(layer->placed, canvas);
   GArray *spare = layer->placed_before;
   layer->placed_before = layer->placed;
   layer->placed = g_array_set_size(spare, 0);
   g_array_set_size(layer->tags, 0);
   g_array_set_size(layer->taken, 0);
-  g_array_set_size(layer->subjects, 0);
+  g_array_set_size(layer->marks, 0);
 }

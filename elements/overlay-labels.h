@@ -8,11 +8,10 @@ typedef struct CuvLabelLayer CuvLabelLayer;
 
 typedef struct {
   CuvLine line;
-  CuvLine brief; /* If it has words, it stands in where `line` has no room. */
+  CuvLine brief; /* If it has words, it stands in where `line` does not fit inside an area. */
   CuvInk ink;
   CuvRect subject;
-  /* It goes in a corner of its subject if it can. Otherwise it goes beside it, and no other such
-   * label hides that subject. */
+  /* It goes in a corner of its subject if that is large enough. Other labels go beside theirs. */
   gboolean names_area;
   gboolean is_alarmed;
 } CuvTag;
@@ -23,7 +22,7 @@ void cuv_label_layer_free(CuvLabelLayer *layer);
 /* Earlier tags choose first, and those of areas before all others. */
 void cuv_label_layer_add(CuvLabelLayer *layer, const CuvTag *tag);
 
-/* Keeps labels off a panel. */
+/* Keeps all labels off a panel. */
 void cuv_label_layer_reserve(CuvLabelLayer *layer, CuvRect rect);
 
 /* Draws up to `most` of the tags, and forgets the tags and panels. */

@@ -72,9 +72,10 @@ static cairo_surface_t *stroke_stamp(Trace trace, int radius, int width) {
   return cuv_stamp_finish(cairo);
 }
 
-static void make_symbol(Symbol *symbol, Trace trace, int radius, int width) {
+static void make_symbol(Symbol *symbol, Trace trace, int radius, int width, int rim) {
   clear_symbol(symbol);
-  *symbol = (Symbol){stroke_stamp(trace, radius, width), stroke_stamp(trace, radius, width + 2)};
+  *symbol =
+      (Symbol){stroke_stamp(trace, radius, width), stroke_stamp(trace, radius, width + 2 * rim)};
 }
 
 static CuvRect square_about(CuvPoint centre, cairo_surface_t *stamp) {
@@ -84,9 +85,11 @@ static CuvRect square_about(CuvPoint centre, cairo_surface_t *stamp) {
 
 /* Returns what it covers. */
 static CuvRect draw_symbol(const Pen *pen, const Symbol *symbol, CuvPoint measured) {
+  int rim = pen->sheet->fine_width;
   CuvRect rect = square_about(cuv_shown_pixel(pen->shown, measured), symbol->rim);
   cuv_canvas_stamp(&pen->sheet->canvas, symbol->rim, (CuvPoint){rect.x, rect.y}, CUV_INK_SHADOW);
-  cuv_canvas_stamp(&pen->sheet->canvas, symbol->body, (CuvPoint){rect.x + 1, rect.y + 1}, pen->ink);
+  cuv_canvas_stamp(&pen->sheet->canvas, symbol->body, (CuvPoint){rect.x + rim, rect.y + rim},
+                   pen->ink);
   return rect;
 }
 
@@ -145,7 +148,7 @@ static gboolean draw_area(const Pen *pen, CuvRect measured, const guint32 *max) 
   if (result->mask) {
     cuv_mask_outlines_draw(pen->marks->outlines, sheet, pen->shown, measured, ink);
   } else {
-    cuv_canvas_outline(&sheet->canvas, area, sheet->line_width + 1, CUV_INK_SHADOW);
+    cuv_canvas_outline(&sheet->canvas, area, sheet->line_width + sheet->fine_width, CUV_INK_SHADOW);
     cuv_canvas_outline(&sheet->canvas, area, sheet->line_width, ink);
   }
   CuvTag tag = {{sheet->font}, {sheet->font}, ink, cuv_rect_grow(area, -sheet->line_width), TRUE};
@@ -153,7 +156,7 @@ static gboolean draw_area(const Pen *pen, CuvRect measured, const guint32 *max) 
   cuv_line_add_text(&tag.line, result->source);
   if (max) {
     cuv_sheet_add_reading(sheet, &tag.line, result, *max);
-    cuv_sheet_add_reading(sheet, &tag.brief, result, *max);
+    cuv_sheet_add_value(sheet, &tag.brief, result, *max);
   }
   cuv_label_layer_add(sheet->labels, &tag);
   return TRUE;
@@ -171,10 +174,14 @@ static CuvRect box_of(const Pen *pen, const CuvRegion *region) {
   return cuv_rect_common(box, cuv_canvas_bounds(&pen->sheet->canvas));
 }
 
+static CuvRect shadow_of(const Pen *pen, const CuvRegion *region) {
+  return cuv_rect_grow(box_of(pen, region), pen->sheet->fine_width);
+}
+
 static void draw_boxes(const Pen *pen, const CuvLabels *labels) {
   const CuvCanvas *canvas = &pen->sheet->canvas;
   for (guint32 i = 0; i < labels->n_regions; i++)
-    cuv_canvas_outline(canvas, cuv_rect_grow(box_of(pen, &labels->regions[i]), 1), 1,
+    cuv_canvas_outline(canvas, shadow_of(pen, &labels->regions[i]), pen->sheet->fine_width,
                        CUV_INK_SHADOW);
   for (guint32 i = 0; i < labels->n_regions; i++)
     cuv_canvas_outline(canvas, box_of(pen, &labels->regions[i]), pen->sheet->line_width, pen->ink);
@@ -208,10 +215,9 @@ static void stroke_contour(const Pen *pen, GBytes *contour, int width, CuvInk in
 }
 
 static void draw_contours(const Pen *pen, const CuvLabels *labels) {
-  int width = pen->sheet->line_width;
-  /* Strokes overlap, so a faint shadow adds up to the usual one. */
+  int width = pen->sheet->fine_width;
   for (guint32 i = 0; i < labels->n_regions && labels->regions[i].contour; i++)
-    stroke_contour(pen, labels->regions[i].contour, width + 2, (CuvInk){.opacity = 60});
+    stroke_contour(pen, labels->regions[i].contour, 3 * width, CUV_INK_STROKE_SHADOW);
   for (guint32 i = 0; i < labels->n_regions && labels->regions[i].contour; i++)
     stroke_contour(pen, labels->regions[i].contour, width, pen->ink);
 }
@@ -219,7 +225,7 @@ static void draw_contours(const Pen *pen, const CuvLabels *labels) {
 /* A small region's box marks it well enough, and a large one's reading goes by its peak. */
 static void draw_region_peak(const Pen *pen, const CuvRegion *region, gboolean with_reading) {
   const CuvSheet *sheet = pen->sheet;
-  CuvRect box = cuv_rect_grow(box_of(pen, region), 1), subject = box;
+  CuvRect box = shadow_of(pen, region), subject = box;
   int extent = MAX(box.width, box.height);
   if (!sheet->settings->boxes || extent > cairo_image_surface_get_width(pen->marks->cross.rim)) {
     CuvRect cross = draw_symbol(pen, &pen->marks->cross, (CuvPoint){region->max_x, region->max_y});
@@ -234,7 +240,7 @@ static void draw_regions(const Pen *pen, const CuvLabels *labels) {
   const CuvOverlaySettings *settings = pen->sheet->settings;
   draw_area(pen, labels->rect, NULL);
   for (guint32 i = 0; i < labels->n_regions; i++)
-    cuv_canvas_prefetch(&pen->sheet->canvas, cuv_rect_grow(box_of(pen, &labels->regions[i]), 1));
+    cuv_canvas_prefetch(&pen->sheet->canvas, shadow_of(pen, &labels->regions[i]));
   if (settings->contours)
     draw_contours(pen, labels);
   if (settings->boxes)
@@ -284,8 +290,8 @@ static void draw_results(CuvMarks *marks, const CuvSheet *sheet, const CuvResult
       draw_regions(&(Pen){marks, sheet, shown, ink}, labels_of(result));
     } else {
       const CuvAlarmResult *alarm = raised_alarm_of(result);
-      draw_symbol(&(Pen){marks, sheet, shown, CUV_INK_ALARM}, &marks->ring,
-                  (CuvPoint){alarm->x, alarm->y});
+      Pen pen = {marks, sheet, shown, CUV_INK_ALARM};
+      draw_symbol(&pen, &marks->ring, (CuvPoint){alarm->x, alarm->y});
     }
   }
 }
@@ -293,8 +299,10 @@ static void draw_results(CuvMarks *marks, const CuvSheet *sheet, const CuvResult
 void cuv_marks_draw(CuvMarks *marks, const CuvSheet *sheet) {
   if (marks->text_size != sheet->text_size) {
     marks->text_size = sheet->text_size;
-    make_symbol(&marks->cross, trace_cross, sheet->text_size * 2 / 5 + 1, sheet->line_width);
-    make_symbol(&marks->ring, trace_ring, sheet->text_size, 2 * sheet->line_width);
+    make_symbol(&marks->cross, trace_cross, sheet->text_size * 2 / 5 + 1, sheet->line_width,
+                sheet->fine_width);
+    make_symbol(&marks->ring, trace_ring, sheet->text_size, 2 * sheet->line_width,
+                sheet->fine_width);
   }
   draw_results(marks, sheet, &cuv_histogram_result_type);
   draw_results(marks, sheet, &cuv_label_result_type);

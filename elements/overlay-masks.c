@@ -95,7 +95,7 @@ void cuv_mask_outlines_draw(CuvMaskOutlines *outlines, const CuvSheet *sheet,
                             const CuvShownResult *shown, CuvRect measured, CuvInk ink) {
   Outline *outline = find_outline(outlines, shown->result->mask, measured);
   outline->was_drawn = TRUE;
-  draw_bands(outline, sheet, shown, sheet->line_width + 1, CUV_INK_SHADOW);
+  draw_bands(outline, sheet, shown, sheet->line_width + sheet->fine_width, CUV_INK_SHADOW);
   draw_bands(outline, sheet, shown, sheet->line_width, ink);
 }
 

@@ -148,15 +148,20 @@ static void draw_color_bar(const CuvSheet *sheet, const CuvColorScale *scale, Cu
                           scale->upper - (scale->upper - scale->lower) * i / (ticks - 1));
     widest = MAX(widest, lines[i].width);
   }
-  int width = widest + thickness + row / 3;
+  int margin = sheet->line_width + 1, width = widest + thickness + 2 * margin;
   if (height > room->height || width > room->width / 2)
     return;
-  CuvRect plate = {room->x + room->width - width, room->y + room->height - height, width, height};
+  CuvRect plate = {room->x + room->width - width + widest, room->y + room->height - height,
+                   width - widest, height};
   draw_plate(sheet, plate, CUV_INK_PLATE);
-  draw_strip(sheet, scale, (CuvRect){plate.x + widest, plate.y + row / 2, thickness, height - row});
-  for (int i = 0; i < ticks; i++)
-    draw_text(sheet, &lines[i], plate.x + widest - lines[i].width,
-              plate.y + (height - row) * i / (ticks - 1), CUV_INK_WHITE);
+  draw_strip(sheet, scale, (CuvRect){plate.x + margin, plate.y + row / 2, thickness, height - row});
+  for (int i = 0; i < ticks; i++) {
+    CuvRect tick = {plate.x - lines[i].width, plate.y + (height - row) * i / (ticks - 1),
+                    lines[i].width, row};
+    draw_plate(sheet, tick, CUV_INK_PLATE);
+    draw_text(sheet, &lines[i], tick.x, tick.y, CUV_INK_WHITE);
+  }
+  cuv_label_layer_reserve(sheet->labels, (CuvRect){plate.x - widest, plate.y, width, height});
   room->width -= width + sheet->line_width;
 }
 
@@ -206,8 +211,7 @@ static void draw_histogram(const CuvSheet *sheet, const CuvHistogramResult *resu
   CuvLine title = {sheet->font}, start = title, end = title;
   if (count_results(sheet, &cuv_histogram_result_type) > 1)
     cuv_line_add_text(&title, common->source);
-  cuv_line_add_number(&start, cuv_result_reading(common, result->histogram.range_start),
-                      cuv_sheet_decimals(sheet, common));
+  cuv_sheet_add_value(sheet, &start, common, result->histogram.range_start);
   cuv_sheet_add_reading(sheet, &end, common, result->histogram.range_end);
 
   int row = cuv_font_line_height(sheet->font), margin = sheet->text_size / 3;

@@ -29,8 +29,13 @@ void cuv_line_add_unit(CuvLine *line, const CuvResult *result) {
     cuv_line_add_text(line, result->unit);
 }
 
+void cuv_sheet_add_value(const CuvSheet *sheet, CuvLine *line, const CuvResult *result,
+                         double counts) {
+  cuv_line_add_number(line, cuv_result_reading(result, counts), cuv_sheet_decimals(sheet, result));
+}
+
 void cuv_sheet_add_reading(const CuvSheet *sheet, CuvLine *line, const CuvResult *result,
                            double counts) {
-  cuv_line_add_number(line, cuv_result_reading(result, counts), cuv_sheet_decimals(sheet, result));
+  cuv_sheet_add_value(sheet, line, result, counts);
   cuv_line_add_unit(line, result);
 }

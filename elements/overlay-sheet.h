@@ -22,7 +22,7 @@ typedef struct {
   const CuvShownResult *results; /* In the order of attachment. */
   guint n_results;
   CuvCanvas canvas;
-  int text_size, line_width; /* In pixels. */
+  int text_size, line_width, fine_width; /* In pixels. The last is for contours and shadows. */
   CuvFont *font;
   CuvLabelLayer *labels;
 } CuvSheet;
@@ -39,6 +39,8 @@ int cuv_sheet_decimals(const CuvSheet *sheet, const CuvResult *result);
 /* Adds the unit unless it is counts, which would only crowd the picture. */
 void cuv_line_add_unit(CuvLine *line, const CuvResult *result);
 
-/* Adds a sample as `result` reads it, with the unit. */
+/* Each adds a sample as `result` reads it: the first bare, and the second with the unit. */
+void cuv_sheet_add_value(const CuvSheet *sheet, CuvLine *line, const CuvResult *result,
+                         double counts);
 void cuv_sheet_add_reading(const CuvSheet *sheet, CuvLine *line, const CuvResult *result,
                            double counts);

@@ -154,6 +154,7 @@ static void draw(VisionOverlay *self, CuvSheet *sheet) {
   CuvRect bounds = cuv_canvas_bounds(&sheet->canvas);
   sheet->text_size = choose_text_size(settings, bounds);
   sheet->line_width = (sheet->text_size + 5) / 10;
+  sheet->fine_width = (sheet->line_width + 1) / 2;
   cuv_font_choose(self->font, settings->font ? settings->font : DEFAULT_FONT, sheet->text_size,
                   CLAMP(bounds.width * 2 / 5, 2 * sheet->text_size, 16 * sheet->text_size));
   cuv_marks_draw(self->marks, sheet);

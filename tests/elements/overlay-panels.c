@@ -43,6 +43,42 @@ static void test_histogram_source(void) {
   rig_assert_problem(rig, GST_MESSAGE_WARNING, "histogram-source=absent names no cudahistogram*");
 }
 
+#define LEVELS "cudalevels lower-input-level=7000 upper-input-level=9000 palette=iron"
+#define TO_RGBA " ! video/x-raw,format=RGBA ! "
+
+static guint32 colour_of_sample(const char *settings, int sample) {
+  g_autoptr(Rig) rig = rig_new(LEVELS " %s" TO_RGBA "identity", settings);
+  g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 1, 1);
+  picture_fill(in, sample);
+  g_autoptr(Picture) out = rig_process(rig, in);
+  return colour_at(out, 0, 0);
+}
+
+/* Beside each reading lies the colour that the picture would give it. */
+static void assert_color_bar(const char *measure, const char *settings,
+                             const char *const ticks[3]) {
+  g_autoptr(Rig) rig =
+      rig_new("%s ! " LEVELS " %s" TO_RGBA "cudatranspose ! " BLANK_OVERLAY " color-bar=1", measure,
+              settings);
+  g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 300, 320);
+  picture_fill(in, 7000);
+  g_autoptr(Picture) out = rig_process(rig, in);
+  for (int i = 0; i < 3; i++) {
+    CuvRect text = find_text(out, ticks[i]);
+    g_assert_cmpint(text.width, >, 0);
+    guint32 expected = colour_of_sample(settings, 9000 - 1000 * i);
+    guint32 shown = colour_at(out, text.x + text.width + 6, text.y + text.height / 2 - (i == 2));
+    for (int shift = 0; shift < 24; shift += 8)
+      g_assert_cmpint(ABS((int)(shown >> shift & 255) - (int)(expected >> shift & 255)), <=, 12);
+  }
+}
+
+static void test_color_bar(void) {
+  assert_color_bar("identity", "", (const char *[]){"9000", "8000", "7000"});
+  assert_color_bar("cudahistogram ! cudalabel scale=0.04 offset=-273.15 unit=C", "gamma=2",
+                   (const char *[]){"86.85 C", "46.85 C", "6.85 C"});
+}
+
 static void test_alarm(void) {
   g_autoptr(Rig) rig =
       rig_new("cudahistogram name=bay roi-x=100 roi-y=100 roi-width=150 roi-height=90 scale=0.5 "
@@ -92,6 +128,7 @@ static void test_many_alarms(void) {
 void add_panel_tests(void) {
   add_element_test("overlay/histogram", test_histogram);
   add_element_test("overlay/histogram-source", test_histogram_source);
+  add_element_test("overlay/color-bar", test_color_bar);
   add_element_test("overlay/alarm", test_alarm);
   add_element_test("overlay/alarm-with-no-reading", test_alarm_with_no_reading);
   add_element_test("overlay/many-alarms", test_many_alarms);
