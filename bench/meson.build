@@ -8,6 +8,7 @@ suites = [
   'label',
   'histogram',
   'levels',
+  'overlay',
   'chain',
   'zones',
 ]
@@ -20,6 +21,7 @@ bench_sources = files(
   'pipeline.c',
   'report.c',
   'scenes.c',
+  'span.c',
   'timing.c',
 )
 
