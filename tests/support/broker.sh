@@ -1,26 +1,19 @@
 #!/usr/bin/env bash
-# What tests/mqtt and tests/monitor share: a broker of their own on loopback, and TAP.
-set -uo pipefail
-root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
-build=$(realpath "${CUV_BUILD:-$root/build}")
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-export PATH=$build/pipelines:$PATH:/usr/sbin
-export GST_PLUGIN_PATH=$work/plugins GST_REGISTRY=$build/tests/registry.bin
-mkdir "$work/plugins" && ln -s "$build/libgstcudavision.so" "$work/plugins"
-# The user's own settings and spools stay out of it.
-export XDG_CONFIG_HOME=$work/config
+# tap.sh, and a broker of the test's own on loopback.
+# shellcheck source=tests/support/tap.sh
+source "$(dirname "${BASH_SOURCE[0]}")/tap.sh"
+export PATH=$PATH:/usr/sbin
 
-# Gives up only when something is plainly stuck.
-eventually() {
-  local deadline=$((SECONDS + 60))
-  until "$@"; do
-    ((SECONDS < deadline)) || {
-      echo "Never came true: $*"
-      return 1
-    }
-    sleep 0.05
-  done
+# The user's own settings and spools stay out of it.
+needs_a_broker() {
+  needs_programs cudavision-mqtt mosquitto mosquitto_sub jq
+  export XDG_CONFIG_HOME=$PWD/config XDG_STATE_HOME=$PWD/state
+}
+
+set_up() {
+  use_the_built_plugin
+  PATH=$CUV_BUILD/pipelines:$PATH
+  needs_a_broker
 }
 
 broker_has_settled() {
@@ -63,38 +56,6 @@ is_retained() {
 has_nothing_retained() {
   local timed_out=27
   ends_with "$timed_out" subscribe -t "$1" -C 1 -W 1
-}
-
-# Runs each test in a folder and a shell of its own, where any failing command ends it.
-run_tests() {
-  local suite=$1 number=0 status=0
-  shift
-  for name in "$@"; do
-    local title="$((++number)) /$suite/$name"
-    if ! command -v cudavision-mqtt mosquitto mosquitto_sub | wc -l | grep -qx 3; then
-      echo "ok $title # SKIP It needs libmosquitto, mosquitto and mosquitto-clients"
-      continue
-    fi
-    mkdir "$work/$name"
-    (
-      set -eE
-      trap 'echo "Failed at line $LINENO: $BASH_COMMAND"; tail -n 5 ./*.log' ERR
-      trap 'jobs -p | xargs -r kill -KILL 2>/dev/null || true' EXIT
-      cd "$work/$name"
-      export XDG_STATE_HOME=$PWD/state
-      "$name"
-    ) >"$work/log" 2>&1
-    # shellcheck disable=SC2181 # As a condition, the shell would ignore set -e.
-    if (($? == 0)); then
-      echo "ok $title"
-    else
-      echo "not ok $title"
-      tail -n 30 "$work/log" | cut -c -400
-      status=1
-    fi
-  done
-  echo "1..$number"
-  exit "$status"
 }
 
 # ends_with STATUS COMMAND...

@@ -28,11 +28,20 @@ needs_elements() {
   done
 }
 
+# GStreamer would search the whole build folder.
+use_the_built_plugin() {
+  mkdir plugins && ln -s "$CUV_BUILD/libgstcudavision.so" plugins
+  export GST_PLUGIN_PATH=$PWD/plugins GST_REGISTRY=$CUV_BUILD/tests/registry.bin
+}
+
 # Gives up only when something is plainly stuck.
 eventually() {
   local deadline=$((SECONDS + 60))
   until "$@"; do
-    ((SECONDS < deadline))
+    ((SECONDS < deadline)) || {
+      echo "Never came true: $*"
+      return 1
+    }
     sleep 0.05
   done
 }
@@ -63,6 +72,7 @@ run_test() {
   # shellcheck disable=SC2181 # As a condition, the shell would ignore set -e.
   if (($? != 0)); then
     echo "not ok $title"
+    find "$work/$tap_number" -maxdepth 1 -name '*.log' -exec tail -v -n 5 {} + | cut -c -400
     tail -n 30 "$work/log" | cut -c -400
     tap_status=1
   elif [[ -e $work/skipped ]]; then
