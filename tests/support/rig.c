@@ -2,6 +2,8 @@
 
 #include "gst/plugin.h"
 
+#include <stdlib.h>
+
 typedef struct {
   void (*run)(void);
   const char *backend;
@@ -12,6 +14,8 @@ static const char *backend = "cpu";
 void element_suite_init(int *argc, char ***argv) {
   /* A stock plugin's complaint while the registry is built is not our failure. */
   gst_init(NULL, NULL);
+  /* The leaks tracer reports only then. */
+  atexit(gst_deinit);
   suite_init(argc, argv);
   GST_PLUGIN_STATIC_REGISTER(cudavision);
 }
