@@ -1,7 +1,9 @@
 #include "tests/support/backends.h"
 
+#include "config.h"
 #include "cpu/device.h"
 #include "cuda/device.h"
+#include "cuda/launch.h"
 #include "ops/threads.h"
 
 typedef struct {
@@ -29,12 +31,24 @@ void suite_init(int *argc, char ***argv) {
   cuv_set_thread_limit(5);
 }
 
+/* Elements share this device. Its limit is also each kernel's, so the driver refuses a launch that
+ * asks for more. */
+static void shrink_to_a_t4(CuvDevice *gpu) {
+#if CUV_HAVE_CUDA
+  CuvGpuLimits *limits = (CuvGpuLimits *)cuv_cuda_limits(&(CuvWorker){.device = gpu});
+  limits->sm_count = MIN(limits->sm_count, 40);
+  limits->shared_bytes = MIN(limits->shared_bytes, 64 << 10);
+#endif
+}
+
 CuvDevice *gpu_or_skip(void) {
   /* Kept open, since making a context takes far longer than most tests. */
   static CuvDevice *gpu;
   g_autoptr(GError) error = NULL;
   if (!gpu)
     gpu = cuv_cuda_device_open(-1, &error);
+  if (gpu && is_switched_on("CUV_TEST_SMALL_GPU"))
+    shrink_to_a_t4(gpu);
   if (gpu)
     return gpu;
   if (is_switched_on("CUV_REQUIRE_GPU") || error->code != CUV_ERROR_NO_GPU)
