@@ -127,3 +127,62 @@ gboolean cuv_cell_number(CuvText cell, double *number) {
   *number = g_ascii_strtod(digits, &end);
   return end == digits + length && *number == floor(*number) && !may_be_thousands(digits);
 }
+
+typedef struct {
+  const char *letters;
+  CuvAxes axes;
+  gboolean is_clear_in_prose;
+} Word;
+
+/* The longest word of headers that the text starts with, or NULL. */
+static const Word *first_word(CuvText text) {
+  // clang-format off
+  static const Word words[] = {
+      {"x", CUV_AXIS_X, TRUE}, {"column", CUV_AXIS_X, TRUE}, {"col", CUV_AXIS_X, TRUE},
+      {"y", CUV_AXIS_Y, TRUE}, {"row", CUV_AXIS_Y, TRUE}, {"line", CUV_AXIS_Y},
+      {"pixels"}, {"pixel"}, {"px"}, {"position"}, {"pos"}, {"coordinate"}, {"coord"},
+      {"defect"}, {"bad"}, {"index"}, {"idx"}, {"number"},
+  };
+  // clang-format on
+  char initial = g_ascii_tolower(*text.begin);
+  for (const Word *word = words; word < words + G_N_ELEMENTS(words); word++)
+    if (word->letters[0] == initial && strlen(word->letters) <= cuv_text_length(text) &&
+        g_ascii_strncasecmp(text.begin, word->letters, strlen(word->letters)) == 0)
+      return word;
+  return NULL;
+}
+
+CuvAxes cuv_text_axes(CuvText text) {
+  enum {
+    LONGEST_NAME = 40
+  };
+  CuvAxes axes = CUV_AXES_NONE;
+  for (CuvText rest = text; rest.begin < rest.end;) {
+    if (!g_unichar_isalnum(g_utf8_get_char(rest.begin))) {
+      rest.begin = g_utf8_next_char(rest.begin);
+      continue;
+    }
+    const Word *word = first_word(rest);
+    if (!word)
+      return CUV_AXES_OTHER;
+    axes |= word->axes;
+    rest.begin += strlen(word->letters);
+  }
+  return axes && g_utf8_strlen(text.begin, cuv_text_length(text)) > LONGEST_NAME ? CUV_AXES_OTHER
+                                                                                 : axes;
+}
+
+gboolean cuv_text_mentions_y_first(CuvText text) {
+  gboolean has_y = FALSE;
+  for (CuvText run = {text.begin}; run.begin < text.end; run.begin = run.end + 1) {
+    for (run.end = run.begin; run.end < text.end && g_ascii_isalpha(*run.end);)
+      run.end++;
+    const Word *word = run.end > run.begin ? first_word(run) : NULL;
+    if (!word || !word->is_clear_in_prose || strlen(word->letters) != cuv_text_length(run))
+      continue;
+    if (word->axes == CUV_AXIS_X)
+      return has_y;
+    has_y = TRUE;
+  }
+  return FALSE;
+}

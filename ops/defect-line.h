@@ -28,3 +28,16 @@ void cuv_line_split(CuvLine *line, CuvText text, char preferred);
 /* Whether the cell is a whole number: 12, +012, 12.0 or 1.2e+01, but not 12.000, which may be
  * thousands. */
 gboolean cuv_cell_number(CuvText cell, double *number);
+
+typedef enum {
+  CUV_AXES_NONE, /* Nothing but units, punctuation and words such as "pixel". */
+  CUV_AXIS_X = 1,
+  CUV_AXIS_Y = 2,
+  CUV_AXES_OTHER = CUV_AXIS_X | CUV_AXIS_Y,
+} CuvAxes;
+
+/* Which axis the text is a name of, as "posX" and "Row (px)" are. */
+CuvAxes cuv_text_axes(CuvText text);
+
+/* Whether prose has a word for each axis, and the first is for y. */
+gboolean cuv_text_mentions_y_first(CuvText text);

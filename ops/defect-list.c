@@ -2,24 +2,17 @@
 
 #include "ops/defect-line.h"
 #include "ops/file.h"
+#include "ops/memory.h"
 
 #include <string.h>
-
-#define X_WORDS "x|col|column"
-#define Y_WORDS "y|row|line"
-#define FILLER "(?:pixels?|px|pos(?:ition)?|coord(?:inate)?|defect|bad|index|idx|number|[\\W_])"
-#define NAME_OF(words) "^(?=.{1,40}$)" FILLER "*(?:(?:" words ")" FILLER "*)+$"
-#define MENTION_OF(words) "(?<![a-z])(?:" words ")(?![a-z])"
 
 /* Text that goes on for longer is some other file, and is not read to its end. */
 #define MOST_TITLES 1000
 
+/* The decoded text and the arrays of pixels take at most this many times a file's size. */
+#define MOST_GROWTH 12
+
 typedef enum {
-  X_NAME,
-  Y_NAME,
-  X_MENTION,
-  Y_MENTION,
-  UNITS, /* Or a rule under the header. */
   WORD,
   DIGIT,
   STARTS_AS_DATA,
@@ -27,11 +20,6 @@ typedef enum {
 } Pattern;
 
 static const char *const pattern_texts[N_PATTERNS] = {
-    [X_NAME] = NAME_OF(X_WORDS),
-    [Y_NAME] = NAME_OF(Y_WORDS),
-    [X_MENTION] = MENTION_OF(X_WORDS),
-    [Y_MENTION] = MENTION_OF("y|row"),
-    [UNITS] = "^" FILLER "++$",
     [WORD] = "\\pL{3}",
     /* Or a spreadsheet's error value, or nothing but the letters that pass for 0 and 1. */
     [DIGIT] = "\\pN|^\"?#|^\\W*+(?-i:[OolI])[\\WOolI]*+$",
@@ -66,18 +54,9 @@ typedef struct {
   Place y_first; /* It speaks of y before x. */
 } Parser;
 
-/* Where the pattern first matches, or -1. */
-static int search(const Parser *parser, Pattern pattern, CuvText text) {
-  g_autoptr(GMatchInfo) match = NULL;
-  int start = -1;
-  if (g_regex_match_full(parser->patterns[pattern], text.begin, cuv_text_length(text), 0, 0, &match,
-                         NULL))
-    g_match_info_fetch_pos(match, 0, &start, NULL);
-  return start;
-}
-
 static gboolean matches(const Parser *parser, Pattern pattern, CuvText text) {
-  return search(parser, pattern, text) >= 0;
+  return g_regex_match_full(parser->patterns[pattern], text.begin, cuv_text_length(text), 0, 0,
+                            NULL, NULL);
 }
 
 static Place here(const Parser *parser) {
@@ -129,11 +108,9 @@ static int read_header(const Parser *parser, Columns *columns) {
   Columns found = {-1, -1, line->n_cells > 2 ? line->n_cells : 0, line->separator};
   int n_names = 0;
   for (int i = 0; line->n_filled > 1 && i < line->n_cells; i++) {
-    int *axis = matches(parser, X_NAME, line->cells[i])   ? &found.x
-                : matches(parser, Y_NAME, line->cells[i]) ? &found.y
-                                                          : NULL;
-    if (axis) {
-      *axis = i;
+    CuvAxes axes = cuv_text_axes(line->cells[i]);
+    if (axes == CUV_AXIS_X || axes == CUV_AXIS_Y) {
+      *(axes == CUV_AXIS_X ? &found.x : &found.y) = i;
       n_names++;
     }
   }
@@ -145,7 +122,7 @@ static int read_header(const Parser *parser, Columns *columns) {
 static gboolean could_be_data(const Parser *parser) {
   const CuvLine *line = &parser->line;
   if (parser->columns.separator)
-    return !matches(parser, UNITS, line->text);
+    return cuv_text_axes(line->text) != CUV_AXES_NONE;
   if (!matches(parser, DIGIT, line->text))
     return FALSE;
   int n_numbers = 0;
@@ -158,10 +135,9 @@ static gboolean could_be_data(const Parser *parser) {
 
 static void weigh_title(Parser *parser, int n_names) {
   const CuvLine *line = &parser->line;
-  int y = search(parser, Y_MENTION, line->text);
   gboolean is_broken_header = n_names > 0 && line->separator != ' ' && !line->is_comment &&
-                              !matches(parser, X_NAME, line->cells[0]);
-  if (is_broken_header || (y >= 0 && search(parser, X_MENTION, line->text) > y))
+                              cuv_text_axes(line->cells[0]) != CUV_AXIS_X;
+  if (is_broken_header || cuv_text_mentions_y_first(line->text))
     note_first(parser, &parser->y_first);
   if (line->is_comment)
     return;
@@ -277,7 +253,9 @@ static gboolean check_size(const char *name, guint64 size, GError **error) {
 
 CuvDefectList *cuv_defect_list_parse(const char *name, const void *bytes, gsize size,
                                      GError **error) {
-  g_autofree char *text = check_size(name, size, error) ? decode(name, bytes, size, error) : NULL;
+  if (!check_size(name, size, error) || !cuv_check_room(MOST_GROWTH * size, name, error))
+    return NULL;
+  g_autofree char *text = decode(name, bytes, size, error);
   if (!text)
     return NULL;
   CuvDefectList *list = g_new(CuvDefectList, 1);
