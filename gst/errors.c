@@ -21,3 +21,12 @@ void cuv_post_error(gpointer element, const GError *error) {
     break;
   }
 }
+
+void cuv_post_warning(gpointer element, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  g_autofree char *bytes = g_strdup_vprintf(format, arguments);
+  va_end(arguments);
+  g_autofree char *text = g_utf8_make_valid(bytes, -1);
+  GST_ELEMENT_WARNING(element, RESOURCE, SETTINGS, ("%s", text), (NULL));
+}

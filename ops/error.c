@@ -7,7 +7,9 @@ GQuark cuv_error_quark(void) {
 gboolean cuv_fail(GError **error, CuvError code, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  g_propagate_error(error, g_error_new_valist(CUV_ERROR, code, format, arguments));
+  g_autofree char *bytes = g_strdup_vprintf(format, arguments);
   va_end(arguments);
+  g_autofree char *text = g_utf8_make_valid(bytes, -1);
+  g_set_error_literal(error, CUV_ERROR, code, text);
   return FALSE;
 }

@@ -15,5 +15,5 @@ typedef enum {
 
 GQuark cuv_error_quark(void);
 
-/* Sets `error` and returns FALSE. */
+/* Sets `error` and returns FALSE. The message is valid UTF-8, whatever names it quotes. */
 gboolean cuv_fail(GError **error, CuvError code, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -9,9 +9,7 @@ gboolean cuv_file_fail(GError **error, const char *path, const char *format, ...
   va_start(arguments, format);
   g_autofree char *cause = g_strdup_vprintf(format, arguments);
   va_end(arguments);
-  g_autofree char *message = g_strconcat(path, ": ", cause, NULL);
-  g_autofree char *text = g_utf8_make_valid(message, -1);
-  return cuv_fail(error, CUV_ERROR_SETTINGS, "%s", text);
+  return cuv_fail(error, CUV_ERROR_SETTINGS, "%s: %s", path, cause);
 }
 
 gboolean cuv_file_size(const char *path, gint64 *size, GError **error) {
