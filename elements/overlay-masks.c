@@ -1,5 +1,7 @@
 #include "elements/overlay-masks.h"
 
+#include "ops/memory.h"
+
 #include <string.h>
 
 /* A straight run of pixel sides, in the measured frame. */
@@ -11,7 +13,8 @@ typedef struct {
 typedef struct {
   gsize serial;
   CuvRect rect;
-  GArray *edges;
+  Edge *edges; /* NULL while they are being counted. */
+  gsize n_edges;
   gboolean was_drawn;
 } Outline;
 
@@ -20,7 +23,7 @@ struct CuvMaskOutlines {
 };
 
 static void free_outline(gpointer outline) {
-  g_array_unref(((Outline *)outline)->edges);
+  g_free(((Outline *)outline)->edges);
   g_free(outline);
 }
 
@@ -51,26 +54,37 @@ static void trace_line(Outline *outline, const CuvPlane *mask, int index, gboole
                           : (Edge){{start, index, at - start, 0}, {0, side}};
     edge.line.x += outline->rect.x;
     edge.line.y += outline->rect.y;
-    if (side != 0)
-      g_array_append_val(outline->edges, edge);
+    if (side != 0 && outline->edges)
+      outline->edges[outline->n_edges] = edge;
+    outline->n_edges += side != 0;
     start = at;
     side = next;
   }
 }
 
-static Outline *find_outline(CuvMaskOutlines *outlines, const CuvMask *mask, CuvRect rect) {
+static void trace(Outline *outline, const CuvMask *mask) {
+  CuvPlane part = cuv_plane_crop(&mask->plane, outline->rect);
+  outline->n_edges = 0;
+  for (int y = 0; y <= part.height; y++)
+    trace_line(outline, &part, y, FALSE);
+  for (int x = 0; x <= part.width; x++)
+    trace_line(outline, &part, x, TRUE);
+}
+
+static Outline *find_outline(CuvMaskOutlines *outlines, const CuvMask *mask, CuvRect rect,
+                             GError **error) {
   for (guint i = 0; i < outlines->kept->len; i++) {
     Outline *kept = outlines->kept->pdata[i];
     if (kept->serial == mask->serial && memcmp(&kept->rect, &rect, sizeof rect) == 0)
       return kept;
   }
-  Outline *outline = g_new(Outline, 1);
-  *outline = (Outline){mask->serial, rect, g_array_new(FALSE, FALSE, sizeof(Edge))};
-  CuvPlane part = cuv_plane_crop(&mask->plane, rect);
-  for (int y = 0; y <= part.height; y++)
-    trace_line(outline, &part, y, FALSE);
-  for (int x = 0; x <= part.width; x++)
-    trace_line(outline, &part, x, TRUE);
+  Outline traced = {mask->serial, rect};
+  trace(&traced, mask);
+  traced.edges = cuv_allocate(traced.n_edges, sizeof(Edge), "the outline of a mask", error);
+  if (!traced.edges)
+    return NULL;
+  trace(&traced, mask);
+  Outline *outline = g_memdup2(&traced, sizeof traced);
   g_ptr_array_add(outlines->kept, outline);
   return outline;
 }
@@ -86,14 +100,16 @@ static CuvRect band_of(const Edge *edge, const CuvShownResult *shown, int width)
 
 static void draw_bands(const Outline *outline, const CuvSheet *sheet, const CuvShownResult *shown,
                        int width, CuvInk ink) {
-  for (guint i = 0; i < outline->edges->len; i++)
-    cuv_canvas_fill(&sheet->canvas, band_of(&g_array_index(outline->edges, Edge, i), shown, width),
-                    ink);
+  for (gsize i = 0; i < outline->n_edges; i++)
+    cuv_canvas_fill(&sheet->canvas, band_of(&outline->edges[i], shown, width), ink);
 }
 
 void cuv_mask_outlines_draw(CuvMaskOutlines *outlines, const CuvSheet *sheet,
                             const CuvShownResult *shown, CuvRect measured, CuvInk ink) {
-  Outline *outline = find_outline(outlines, shown->result->mask, measured);
+  Outline *outline =
+      *sheet->error ? NULL : find_outline(outlines, shown->result->mask, measured, sheet->error);
+  if (!outline)
+    return;
   outline->was_drawn = TRUE;
   draw_bands(outline, sheet, shown, sheet->line_width + sheet->fine_width, CUV_INK_SHADOW);
   draw_bands(outline, sheet, shown, sheet->line_width, ink);

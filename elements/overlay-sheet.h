@@ -25,6 +25,7 @@ typedef struct {
   int text_size, line_width, fine_width; /* In pixels. The last is for contours and shadows. */
   CuvFont *font;
   CuvLabelLayer *labels;
+  GError **error; /* Set by the first part that cannot be drawn. */
 } CuvSheet;
 
 /* The canvas's nearest pixel edges. A rectangle may shrink to nothing. */

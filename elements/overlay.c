@@ -11,6 +11,7 @@
 #include "gst/stream.h"
 #include "gst/video.h"
 #include "ops/error.h"
+#include "ops/memory.h"
 
 #include <math.h>
 
@@ -121,13 +122,12 @@ static void check_placements(VisionOverlay *self, const CuvSheet *sheet) {
     self->warned_of_placement =
         !shown->is_placed && cuv_marks_wanted(sheet->settings, shown->result);
     if (self->warned_of_placement)
-      GST_ELEMENT_WARNING(self, STREAM, FAILED,
-                          ("The positions that %s measured are not drawn: an element after it "
-                           "changed the picture's geometry without saying how. Crop before "
-                           "measuring, turn with cudatranspose, and scale with videoscale and its "
-                           "default add-borders",
-                           shown->result->source),
-                          (NULL));
+      cuv_post_warning(self,
+                       "The positions that %s measured are not drawn: an element after it "
+                       "changed the picture's geometry without saying how. Crop before "
+                       "measuring, turn with cudatranspose, and scale with videoscale and its "
+                       "default add-borders",
+                       shown->result->source);
   }
 }
 
@@ -137,8 +137,7 @@ static void check_histogram_source(VisionOverlay *self, const CuvSheet *sheet) {
       cuv_panels_choose_histogram(sheet))
     return;
   self->warned_of_source = TRUE;
-  GST_ELEMENT_WARNING(self, RESOURCE, SETTINGS,
-                      ("histogram-source=%s names no cudahistogram upstream", name), (NULL));
+  cuv_post_warning(self, "histogram-source=%s names no cudahistogram upstream", name);
 }
 
 /* Text grows more slowly than the frame, since small frames are seen enlarged. */
@@ -182,13 +181,18 @@ static gboolean annotate(VisionOverlay *self, const CuvOverlaySettings *settings
                     (CuvShownResult *)self->results->data,
                     self->results->len,
                     .font = self->font,
-                    .labels = self->labels};
+                    .labels = self->labels,
+                    .error = error};
   check_placements(self, &sheet);
   check_histogram_source(self, &sheet);
   if (!has_anything_to_draw(&sheet))
     return TRUE;
 
   /* This gives the buffer its own copy of memory that another shares. */
+  gboolean is_copied =
+      gst_buffer_n_memory(buffer) > 1 || !gst_buffer_is_all_memory_writable(buffer);
+  if (is_copied && !cuv_check_room(gst_buffer_get_size(buffer), "a frame to draw on", error))
+    return FALSE;
   GstMapInfo map;
   if (!gst_buffer_map(buffer, &map, GST_MAP_READWRITE))
     return cuv_fail(error, CUV_ERROR_FRAME, "The frame cannot be mapped for drawing");
@@ -197,7 +201,7 @@ static gboolean annotate(VisionOverlay *self, const CuvOverlaySettings *settings
       (CuvCanvas){cuv_plane_crop(&image.planes[0], visible), cuv_format_info(image.format)};
   draw(self, &sheet);
   gst_buffer_unmap(buffer, &map);
-  return TRUE;
+  return *error == NULL;
 }
 
 static GstFlowReturn transform_ip(GstBaseTransform *transform, GstBuffer *buffer) {

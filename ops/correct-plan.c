@@ -1,5 +1,9 @@
 #include "ops/correct-plan.h"
 
+#include "ops/memory.h"
+
+#define PURPOSE "the repair of defects"
+
 typedef struct {
   const CuvPixelSet *set;
   uint32_t count;
@@ -13,14 +17,21 @@ typedef struct {
   uint32_t count;
 } Rim;
 
+static void rim_clear(Rim *rim) {
+  cuv_pixel_set_clear(&rim->by_rows);
+  cuv_pixel_set_clear(&rim->by_columns);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rim, rim_clear)
+
 static int64_t word_count(const CuvPixelSet *set) {
   return cuv_rank_words((int64_t)set->width * set->height);
 }
 
-CuvPixelSet cuv_pixel_set_new(int width, int height) {
-  CuvPixelSet set = {width, height};
-  set.words = g_new0(CuvRankWord, word_count(&set));
-  return set;
+gboolean cuv_pixel_set_init(CuvPixelSet *set, int width, int height, GError **error) {
+  *set = (CuvPixelSet){width, height};
+  set->words = cuv_allocate(word_count(set), sizeof(CuvRankWord), PURPOSE, error);
+  return set->words != NULL;
 }
 
 void cuv_pixel_set_clear(CuvPixelSet *set) {
@@ -99,15 +110,17 @@ static void add_square_to_rim(Rim *rim, const Defects *defects, CuvPixel centre)
 
 /* Two steps from a source toward its deep defect lies a defect of radius 2. So those have, between
  * them, every deep defect's sources. */
-static Rim find_rim(const Defects *defects) {
+static gboolean find_rim(Rim *rim, const Defects *defects, GError **error) {
   int width = defects->set->width, height = defects->set->height;
-  Rim rim = {cuv_pixel_set_new(width, height), cuv_pixel_set_new(height, width)};
+  if (!cuv_pixel_set_init(&rim->by_rows, width, height, error) ||
+      !cuv_pixel_set_init(&rim->by_columns, height, width, error))
+    return FALSE;
   for (uint32_t i = 0; i < defects->count; i++)
     if (defects->radii[i] == 2)
-      add_square_to_rim(&rim, defects, defects->pixels[i]);
-  count_members(&rim.by_columns);
-  rim.count = count_members(&rim.by_rows);
-  return rim;
+      add_square_to_rim(rim, defects, defects->pixels[i]);
+  count_members(&rim->by_columns);
+  rim->count = count_members(&rim->by_rows);
+  return TRUE;
 }
 
 /* The members of row `y` within `reach` of `x`, in a list that starts at `first`. */
@@ -129,25 +142,35 @@ static CuvDeepDefect describe_deep(const Rim *rim, CuvPixel at, int64_t radius) 
   return defect;
 }
 
-static void plan_shallow(CuvRepair *plan, const Defects *defects) {
+static gboolean plan_shallow(CuvRepair *plan, const Defects *defects, GError **error) {
   for (uint32_t i = 0; i < defects->count; i++)
     plan->n_shallow += defects->radii[i] == 1;
-  CuvShallowDefect *next = g_new(CuvShallowDefect, plan->n_shallow);
+  plan->n_deep = defects->count - plan->n_shallow;
+  CuvShallowDefect *next = cuv_allocate(plan->n_shallow, sizeof *next, PURPOSE, error);
+  if (!next)
+    return FALSE;
   plan->shallow = next;
   for (uint32_t i = 0; i < defects->count; i++)
     if (defects->radii[i] == 1)
       *next++ = describe_shallow(defects, defects->pixels[i]);
+  return TRUE;
 }
 
-static void plan_deep(CuvRepair *plan, const Defects *defects) {
-  Rim rim = find_rim(defects);
+static gboolean plan_deep(CuvRepair *plan, const Defects *defects, GError **error) {
+  g_auto(Rim) rim = {0};
+  if (!find_rim(&rim, defects, error))
+    return FALSE;
   plan->n_rim = 2 * rim.count;
-  CuvPixel *pixels = g_new(CuvPixel, plan->n_rim);
+  CuvPixel *pixels = cuv_allocate(plan->n_rim, sizeof *pixels, PURPOSE, error);
+  if (!pixels)
+    return FALSE;
   plan->rim = pixels;
   list_members(&rim.by_rows, FALSE, pixels);
   list_members(&rim.by_columns, TRUE, pixels + rim.count);
 
-  CuvDeepDefect *next = g_new(CuvDeepDefect, plan->n_deep);
+  CuvDeepDefect *next = cuv_allocate(plan->n_deep, sizeof *next, PURPOSE, error);
+  if (!next)
+    return FALSE;
   plan->deep = next;
   for (uint32_t i = 0; i < defects->count; i++) {
     if (defects->radii[i] > 1) {
@@ -156,8 +179,7 @@ static void plan_deep(CuvRepair *plan, const Defects *defects) {
       next++;
     }
   }
-  cuv_pixel_set_clear(&rim.by_rows);
-  cuv_pixel_set_clear(&rim.by_columns);
+  return TRUE;
 }
 
 gboolean cuv_repair_plan(CuvRepair *plan, CuvPixelSet *set, GError **error) {
@@ -174,16 +196,15 @@ gboolean cuv_repair_plan(CuvRepair *plan, CuvPixelSet *set, GError **error) {
   if (count == 0)
     return TRUE;
 
-  Defects defects = {set, count, g_new0(CuvPixel, count), g_new0(uint32_t, count)};
-  list_members(set, FALSE, defects.pixels);
+  g_autofree CuvPixel *pixels = cuv_allocate(count, sizeof *pixels, PURPOSE, error);
+  g_autofree uint32_t *radii = pixels ? cuv_allocate(count, sizeof *radii, PURPOSE, error) : NULL;
+  if (!radii)
+    return FALSE;
+  Defects defects = {set, count, pixels, radii};
+  list_members(set, FALSE, pixels);
   measure_radii(&defects);
-  plan_shallow(plan, &defects);
-  plan->n_deep = count - plan->n_shallow;
-  if (plan->n_deep > 0)
-    plan_deep(plan, &defects);
-  g_free(defects.pixels);
-  g_free(defects.radii);
-  return TRUE;
+  return plan_shallow(plan, &defects, error) &&
+         (plan->n_deep == 0 || plan_deep(plan, &defects, error));
 }
 
 void cuv_repair_plan_clear(CuvRepair *plan) {

@@ -12,8 +12,8 @@ typedef struct {
   CuvRankWord *words;
 } CuvPixelSet;
 
-/* An empty set. */
-CuvPixelSet cuv_pixel_set_new(int width, int height);
+/* Makes an empty set. */
+gboolean cuv_pixel_set_init(CuvPixelSet *set, int width, int height, GError **error);
 void cuv_pixel_set_clear(CuvPixelSet *set);
 
 static inline uint32_t cuv_pixel_set_position(const CuvPixelSet *set, int x, int y) {
@@ -31,7 +31,7 @@ static inline bool cuv_pixel_set_has(const CuvPixelSet *set, int x, int y) {
 }
 
 /* Gives `plan` its lists for this set of defects, in host memory. It is an error if every pixel is
- * defective, or over CUV_MAX_DEFECTS are. */
+ * defective, or over CUV_MAX_DEFECTS are. The plan must be cleared even then. */
 gboolean cuv_repair_plan(CuvRepair *plan, CuvPixelSet *set, GError **error);
 void cuv_repair_plan_clear(CuvRepair *plan);
 

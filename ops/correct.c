@@ -3,6 +3,7 @@
 #include "ops/correct-plan.h"
 #include "ops/file.h"
 #include "ops/image-file.h"
+#include "ops/memory.h"
 
 #include <stdatomic.h>
 
@@ -49,9 +50,8 @@ static gboolean check_image(const CuvImage *image, const char *name, const CuvIm
 static gboolean allocate_plane(CuvPlane *plane, const CuvPlane *shape, GError **error) {
   *plane = *shape;
   plane->stride = cuv_round_up(cuv_plane_row_bytes(plane), 4);
-  plane->data = g_try_malloc0_n(plane->height, plane->stride);
-  return plane->data || cuv_fail(error, CUV_ERROR_MEMORY, "No memory for a %dx%d calibration",
-                                 plane->width, plane->height);
+  plane->data = cuv_allocate(plane->height, plane->stride, "a calibration", error);
+  return plane->data != NULL;
 }
 
 static void take_pixel(CuvCorrection *self, const CuvCalibration *calibration, CuvPixelSet *defects,
@@ -87,7 +87,9 @@ CuvCorrection *cuv_correction_new(const CuvCalibration *calibration, const CuvIm
   if (!check_image(calibration->dark, calibration->dark_name, frame, error) ||
       !check_image(calibration->flat, calibration->flat_name, frame, error))
     return NULL;
-  g_auto(CuvPixelSet) defects = cuv_pixel_set_new(frame->width, frame->height);
+  g_auto(CuvPixelSet) defects = {0};
+  if (!cuv_pixel_set_init(&defects, frame->width, frame->height, error))
+    return NULL;
   for (gsize i = 0; i < calibration->n_defects; i++)
     cuv_pixel_set_add(&defects, calibration->defects[i].x, calibration->defects[i].y);
 

@@ -118,6 +118,9 @@ static gboolean read_pixels(TIFF *tiff, CuvFileReader *reader) {
   Blocks blocks = describe_blocks(tiff, header);
   blocks.bytes = g_try_malloc0_n(blocks.height, blocks.row_bytes);
   gboolean is_read = blocks.bytes != NULL;
+  if (!is_read)
+    TIFFErrorExtR(tiff, NULL, "no memory for a strip or tile of %ux%u", blocks.width,
+                  blocks.height);
   for (int sample = 0; sample < header->n_samples; sample += blocks.n_samples)
     for (int64_t y = 0; is_read && y < header->height; y += blocks.height)
       for (int64_t x = 0; is_read && x < header->width; x += blocks.width)

@@ -1,5 +1,8 @@
 #include "ops/mask.h"
 
+#include "ops/image-file.h"
+#include "ops/memory.h"
+
 #include <string.h>
 
 typedef struct {
@@ -8,17 +11,28 @@ typedef struct {
   CuvMaskPart part;
 } KeptPart;
 
-CuvMask *cuv_mask_new(const CuvPlane *pixels, const char *name) {
+/* Takes the image, whose pixels are 0 or 255. */
+static CuvMask *wrap(CuvImage *image, const char *name) {
   static gsize masks_made;
   CuvMask *mask = g_atomic_rc_box_new(CuvMask);
-  *mask = (CuvMask){
-      {g_malloc(cuv_plane_pixels(pixels)), pixels->width, pixels->width, pixels->height, 1},
-      g_atomic_pointer_add(&masks_made, 1) + 1,
-      g_strdup(name)};
+  *mask =
+      (CuvMask){image->planes[0], g_atomic_pointer_add(&masks_made, 1) + 1, g_strdup(name), image};
+  return mask;
+}
+
+CuvMask *cuv_mask_new(const CuvPlane *pixels, const char *name) {
+  CuvImage *image = cuv_grey_image_new(CUV_FORMAT_GRAY8, pixels->width, pixels->height, NULL);
+  if (!image)
+    return NULL;
   for (int y = 0; y < pixels->height; y++)
     for (int x = 0; x < pixels->width; x++)
-      cuv_plane_row(&mask->plane, y)[x] = cuv_plane_row(pixels, y)[x] ? 255 : 0;
-  return mask;
+      cuv_plane_row(image->planes, y)[x] = cuv_plane_row(pixels, y)[x] ? 255 : 0;
+  return wrap(image, name);
+}
+
+CuvMask *cuv_mask_read(const char *path, int width, int height, GError **error) {
+  CuvImage *image = cuv_image_file_read_mask(path, width, height, error);
+  return image ? wrap(image, path) : NULL;
 }
 
 CuvMask *cuv_mask_ref(const CuvMask *mask) {
@@ -27,7 +41,7 @@ CuvMask *cuv_mask_ref(const CuvMask *mask) {
 
 static void clear_mask(gpointer data) {
   CuvMask *mask = data;
-  g_free(mask->plane.data);
+  g_free(mask->block);
   g_free(mask->name);
 }
 
@@ -63,7 +77,9 @@ static gboolean upload_part(CuvWorker *worker, const CuvMask *mask, CuvMaskPart 
   if (!on_device)
     return FALSE;
   part->plane = (CuvPlane){on_device, box.width, box.width, box.height, 1};
-  g_autofree uint8_t *tight = g_malloc(size);
+  g_autofree uint8_t *tight = cuv_allocate(size, 1, "a mask", error);
+  if (!tight)
+    return FALSE;
   for (int64_t y = 0; y < box.height; y++)
     memcpy(tight + y * box.width, cuv_plane_row(&box, y), box.width);
   return worker->device->class->copy(worker->device, worker->queue, CUV_COPY_UPLOAD, on_device,

@@ -7,10 +7,13 @@ typedef struct {
   CuvPlane plane; /* On the host. A byte for each pixel: 255 if it is measured, else 0. */
   gsize serial;   /* Tells it from a later mask at the same address. */
   char *name;     /* For messages. */
+  void *block;    /* Holds the plane. */
 } CuvMask;
 
-/* `pixels` has a byte for each, and those that are not 0 are measured. */
+/* `pixels` has a byte for each, and those that are not 0 are measured. NULL if memory is short. */
 CuvMask *cuv_mask_new(const CuvPlane *pixels, const char *name);
+/* From a PNG or TIFF file of this size. */
+CuvMask *cuv_mask_read(const char *path, int width, int height, GError **error);
 CuvMask *cuv_mask_ref(const CuvMask *mask);
 void cuv_mask_unref(CuvMask *mask);
 
