@@ -5,9 +5,12 @@
 #include "ops/defect-list.h"
 #include "ops/file.h"
 #include "ops/image-file.h"
+#include "ops/memory.h"
 #include "pipelines/calibrate/recording.h"
 #include "pipelines/calibrate/survey.h"
 
+#include <errno.h>
+#include <glib/gstdio.h>
 #include <gst/gst.h>
 #include <locale.h>
 
@@ -137,32 +140,61 @@ static gboolean write_defects(const char *path, const Survey *survey, GError **e
         g_string_append_printf(text, "%d,%d\n", x, y);
   if (text->len > CUV_MAX_DEFECT_LIST_BYTES)
     return cuv_file_fail(error, path, "the list would be too long for cudacorrect to read");
-  if (!cuv_file_write(path, text->str, text->len, error))
-    return FALSE;
-  g_print("%s: %zu stuck, %zu noisy, %zu dead and %zu outlying pixels\n", path,
-          survey_count(survey, FAULT_STUCK), survey_count(survey, FAULT_NOISY),
-          survey_count(survey, FAULT_DEAD), survey_count(survey, FAULT_OUTLYING));
-  return TRUE;
+  return cuv_file_write(path, text->str, text->len, error);
 }
 
-static gboolean write_files(const Request *request, const CuvAverage *first,
-                            const CuvAverage *second, GError **error) {
+/* A hidden file beside `path`, with the same ending; or NULL for none. */
+static char *draft_of(const char *path) {
+  if (!path)
+    return NULL;
+  g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
+  return g_strconcat(folder, "/.new-", name, NULL);
+}
+
+/* A full disk must not leave a new dark frame beside an old flat field, so no file is replaced
+ * until all are written. */
+static gboolean write_files(const Request *request, const Survey *survey, const CuvAverage *dark,
+                            const CuvAverage *flat, GError **error) {
+  const char *paths[] = {request->defects, request->dark, request->flat};
+  char *drafts[] = {draft_of(paths[0]), draft_of(paths[1]), draft_of(paths[2])};
+  gboolean is_good = (!drafts[0] || write_defects(drafts[0], survey, error)) &&
+                     (!drafts[1] || write_average(drafts[1], dark, error)) &&
+                     (!drafts[2] || write_average(drafts[2], flat, error));
+  for (gsize i = 0; i < G_N_ELEMENTS(paths); i++) {
+    if (drafts[i] && is_good && g_rename(drafts[i], paths[i]) != 0)
+      is_good = cuv_file_fail(error, paths[i], "%s", g_strerror(errno));
+    if (drafts[i] && !is_good)
+      g_unlink(drafts[i]);
+    g_free(drafts[i]);
+  }
+  return is_good;
+}
+
+static gboolean survey_and_write(const Request *request, const CuvAverage *first,
+                                 const CuvAverage *second, GError **error) {
+  if (!cuv_check_room(SURVEY_BYTES_A_PIXEL * cuv_plane_pixels(first->shape.planes),
+                      "the search for defects", error))
+    return FALSE;
   g_auto(Survey) survey = survey_new(first->shape.width, first->shape.height);
   survey_search(&survey, first, second, request->defects ? &request->limits : NULL);
-  return (request->force || check_believable(&survey, error)) &&
-         (!request->defects || write_defects(request->defects, &survey, error)) &&
-         (!request->dark || write_average(request->dark, first, error)) &&
-         (!request->flat || write_average(request->flat, second ? second : first, error));
+  if ((!request->force && !check_believable(&survey, error)) ||
+      !write_files(request, &survey, first, second ? second : first, error))
+    return FALSE;
+  if (request->defects)
+    g_print("%s: %zu stuck, %zu noisy, %zu dead and %zu outlying pixels\n", request->defects,
+            survey_count(&survey, FAULT_STUCK), survey_count(&survey, FAULT_NOISY),
+            survey_count(&survey, FAULT_DEAD), survey_count(&survey, FAULT_OUTLYING));
+  return TRUE;
 }
 
 static gboolean calibrate(const Request *request, GError **error) {
   g_autoptr(CuvAverage) first =
       check_outputs(request, error) ? average_source(request, 0, error) : NULL;
   if (!first || !request->sources[1])
-    return first && write_files(request, first, NULL, error);
+    return first && survey_and_write(request, first, NULL, error);
   g_autoptr(CuvAverage) second = average_source(request, 1, error);
   return second && check_alike(&first->shape, &second->shape, error) &&
-         write_files(request, first, second, error);
+         survey_and_write(request, first, second, error);
 }
 
 static int refuse_usage(const char *fault) {

@@ -7,6 +7,9 @@
 /* With fewer, a pixel's noise cannot be judged. */
 #define SURVEY_LEAST_FRAMES 10
 
+/* The most memory that a survey and its search take. */
+#define SURVEY_BYTES_A_PIXEL (1 + 3 * sizeof(float))
+
 typedef enum {
   FAULT_NONE,
   FAULT_STUCK,    /* It never changes, though the sensor is noisy. */
