@@ -12,6 +12,7 @@ gst_sources = files(
   'levels-meta.c',
   'measure.c',
   'metas.c',
+  'option-range.c',
   'options.c',
   'original-meta.c',
   'plugin.c',

@@ -5,6 +5,7 @@
 #include "cuda/device.h"
 #include "cuda/launch.h"
 #include "ops/threads.h"
+#include "tests/support/picture.h"
 
 typedef struct {
   void (*test)(CuvWorker *worker);
@@ -58,13 +59,42 @@ CuvDevice *gpu_or_skip(void) {
   return NULL;
 }
 
+/* From each block to its size. */
+static GHashTable *guarded_blocks;
+
+/* Blocks are aligned, so the guard after one is up to 255 bytes away. */
+static void *allocate_guarded(CuvDevice *device, CuvSide side, gsize size, GError **error) {
+  size = cuv_round_up(size, 256);
+  guint8 *block = memset(guarded_new(size, guard_for(size)), PICTURE_FILLER, size);
+  g_hash_table_insert(guarded_blocks, block, GSIZE_TO_POINTER(size));
+  return block;
+}
+
+static void release_guarded(CuvDevice *device, CuvSide side, void *block) {
+  guarded_free(block, GPOINTER_TO_SIZE(g_hash_table_lookup(guarded_blocks, block)));
+}
+
+/* Puts scratch memory, masks included, between unreadable pages. AddressSanitizer is more exact. */
+static CuvDevice *with_guards(CuvDevice *device) {
+  static CuvDeviceClass class;
+  if (is_sanitized())
+    return device;
+  if (!guarded_blocks)
+    guarded_blocks = g_hash_table_new(NULL, NULL);
+  class = *device->class;
+  class.allocate = allocate_guarded;
+  class.release = release_guarded;
+  device->class = &class;
+  return device;
+}
+
 static CuvDevice *open_device(const WorkerTest *test) {
   if (test->on_gpu) {
     CuvDevice *gpu = gpu_or_skip();
     return gpu ? cuv_device_ref(gpu) : NULL;
   }
   if (test->level <= cuv_cpu_best_level())
-    return cuv_cpu_device_new(test->level);
+    return with_guards(cuv_cpu_device_new(test->level));
   g_test_skip("This processor lacks the instruction set");
   return NULL;
 }
@@ -90,6 +120,11 @@ void add_worker_test(const char *path, void (*test)(CuvWorker *worker)) {
     add_one(g_strdup_printf("/cpu-%s/%s", cuv_cpu_level_name(level), path),
             (WorkerTest){test, FALSE, level});
   add_one(g_strdup_printf("/cuda/%s", path), (WorkerTest){test, TRUE});
+}
+
+gboolean is_sanitized(void) {
+  extern void __sanitizer_print_stack_trace(void) __attribute__((weak)); // NOLINT
+  return __sanitizer_print_stack_trace != NULL;
 }
 
 int rounds(int usual) {

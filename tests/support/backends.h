@@ -13,6 +13,9 @@ CuvDevice *gpu_or_skip(void);
  * Use one worker for many frames of different sizes, as that finds stale scratch. */
 void add_worker_test(const char *path, void (*test)(CuvWorker *worker));
 
+/* Whether the program was built with a sanitizer. */
+gboolean is_sanitized(void);
+
 /* `usual`; or a tenth of it under CUV_TEST_BRIEF=1, which is for slow checkers. */
 int rounds(int usual);
 

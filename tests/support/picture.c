@@ -10,20 +10,28 @@ static gsize page_size(void) {
   return sysconf(_SC_PAGESIZE);
 }
 
-static guint8 *map_before_guard(gsize size) {
+guint8 *guarded_new(gsize size, PictureGuard guard) {
   gsize usable = cuv_round_up(size, page_size());
   guint8 *pages = mmap(NULL, usable + 2 * page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
   g_assert_true(pages != MAP_FAILED);
   g_assert_no_errno(mprotect(pages + page_size(), usable, PROT_READ | PROT_WRITE));
-  return pages + page_size() + usable - size;
+  return pages + page_size() + (guard == PICTURE_GUARD_AFTER ? usable - size : 0);
 }
 
-static void unmap_with_guards(guint8 *block, gsize size) {
-  gsize usable = cuv_round_up(size, page_size());
-  munmap(block + size - usable - page_size(), usable + 2 * page_size());
+void guarded_free(guint8 *block, gsize size) {
+  munmap(block - (guintptr)block % page_size() - page_size(),
+         cuv_round_up(size, page_size()) + 2 * page_size());
 }
 
-Picture *picture_new_padded(CuvFormat format, int width, int height, int padding, int offset) {
+/* It follows from the size, so that the test's random numbers are left alone. */
+PictureGuard guard_for(guint64 size) {
+  const char *chosen = g_getenv("CUV_TEST_GUARD");
+  gboolean is_before = chosen ? g_str_equal(chosen, "before") : size * 0x9e3779b97f4a7c15U >> 63;
+  return is_before ? PICTURE_GUARD_BEFORE : PICTURE_GUARD_AFTER;
+}
+
+static Picture *new_picture(CuvFormat format, int width, int height, int padding, int offset,
+                            PictureGuard guard) {
   Picture *picture = g_new0(Picture, 1);
   picture->image = cuv_image_describe(format, width, height);
   gsize starts[CUV_MAX_PLANES] = {0}, size = 0;
@@ -34,12 +42,23 @@ Picture *picture_new_padded(CuvFormat format, int width, int height, int padding
     starts[i] = cuv_round_up(size, unit) + offset * unit;
     size = starts[i] + plane->stride * (plane->height - 1) + cuv_plane_row_bytes(plane);
   }
-  picture->block = map_before_guard(size);
+  picture->block = guarded_new(size, guard);
   picture->block_size = size;
   memset(picture->block, PICTURE_FILLER, size);
   for (int i = 0; i < picture->image.n_planes; i++)
     picture->image.planes[i].data = picture->block + starts[i];
   return picture;
+}
+
+Picture *picture_new_padded(CuvFormat format, int width, int height, int padding, int offset) {
+  /* An offset would keep the first pixel away from the guard. */
+  PictureGuard guard =
+      offset ? PICTURE_GUARD_AFTER : guard_for((guint64)(width + padding) * height + format);
+  return new_picture(format, width, height, padding, offset, guard);
+}
+
+Picture *picture_new_guarded(CuvFormat format, int width, int height, PictureGuard guard) {
+  return new_picture(format, width, height, 0, 0, guard);
 }
 
 Picture *picture_new(CuvFormat format, int width, int height) {
@@ -69,7 +88,7 @@ static void release_device_block(Picture *picture) {
 
 void picture_free(Picture *picture) {
   release_device_block(picture);
-  unmap_with_guards(picture->block, picture->block_size);
+  guarded_free(picture->block, picture->block_size);
   g_free(picture);
 }
 

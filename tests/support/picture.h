@@ -7,8 +7,19 @@
 /* Every byte starts as this, so padding that is read or pixels that are not written show. */
 #define PICTURE_FILLER 0xfd
 
+/* Which end of a block lies against an unreadable page. */
+typedef enum {
+  PICTURE_GUARD_BEFORE,
+  PICTURE_GUARD_AFTER,
+} PictureGuard;
+
+/* Each end for half of all sizes, unless CUV_TEST_GUARD is "before" or "after". */
+PictureGuard guard_for(guint64 size);
+guint8 *guarded_new(gsize size, PictureGuard guard);
+void guarded_free(guint8 *block, gsize size);
+
 typedef struct {
-  CuvImage image; /* Host addresses. The last pixel lies against an unreadable page. */
+  CuvImage image; /* Host addresses. The first or last pixel lies against an unreadable page. */
   guint8 *block;
   gsize block_size;
   CuvDevice *device;
@@ -19,6 +30,7 @@ typedef struct {
  * planes promise: the pixel size, or 1 byte for 3-byte pixels. */
 Picture *picture_new_padded(CuvFormat format, int width, int height, int padding, int offset);
 Picture *picture_new(CuvFormat format, int width, int height);
+Picture *picture_new_guarded(CuvFormat format, int width, int height, PictureGuard guard);
 /* Tight, aligned or unaligned rows, by the test's seed. */
 Picture *picture_new_random_layout(CuvFormat format, int width, int height);
 void picture_free(Picture *picture);
