@@ -69,15 +69,12 @@ static gboolean explain_misfit(const CuvVideo *video, const CuvLayout *layout, G
 }
 
 static void cut_down(CuvLayout *layout, CuvRect rect) {
-  /* Cropping moves addresses, so offsets stand in for them. */
-  CuvImage whole = layout->image;
-  for (int i = 0; i < whole.n_planes; i++)
-    whole.planes[i].data = (guint8 *)layout->offsets[i];
-  layout->image = cuv_image_crop(&whole, rect);
-  for (int i = 0; i < whole.n_planes; i++) {
-    layout->offsets[i] = (gsize)layout->image.planes[i].data;
-    layout->image.planes[i].data = NULL;
+  CuvImage part = cuv_image_describe(layout->image.format, rect.width, rect.height);
+  for (int i = 0; i < part.n_planes; i++) {
+    layout->offsets[i] += cuv_image_crop_offset(&layout->image, i, rect);
+    part.planes[i].stride = layout->image.planes[i].stride;
   }
+  layout->image = part;
 }
 
 static gboolean apply_crop(const GstVideoInfo *info, const GstVideoCropMeta *crop,

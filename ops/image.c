@@ -38,9 +38,7 @@ CuvImage cuv_image_describe(CuvFormat format, int width, int height) {
   return image;
 }
 
-CuvImage cuv_image_crop(const CuvImage *image, CuvRect rect) {
-  CuvImage part = {image->format, rect.width, rect.height, image->n_planes};
-  for (int i = 0; i < image->n_planes; i++)
-    part.planes[i] = cuv_plane_crop(&image->planes[i], rect_in_plane(rect, i));
-  return part;
+int64_t cuv_image_crop_offset(const CuvImage *image, int plane, CuvRect rect) {
+  CuvRect part = rect_in_plane(rect, plane);
+  return part.y * image->planes[plane].stride + (int64_t)part.x * image->planes[plane].pixel_bytes;
 }

@@ -44,5 +44,6 @@ const CuvFormatInfo *cuv_format_info(CuvFormat format);
 /* An image with its planes' sizes and tight strides, and no data yet. */
 CuvImage cuv_image_describe(CuvFormat format, int width, int height);
 
-/* `rect` lies inside the image. Chroma starts at half its position, rounded down. */
-CuvImage cuv_image_crop(const CuvImage *image, CuvRect rect);
+/* The bytes from a plane's start to that of `rect`, which lies inside the image. Chroma starts at
+ * half its position, rounded down. */
+int64_t cuv_image_crop_offset(const CuvImage *image, int plane, CuvRect rect);
