@@ -38,7 +38,7 @@ static void test_auto_says_so_once(void) {
 int main(int argc, char **argv) {
   g_setenv("CUDA_VISIBLE_DEVICES", "", TRUE);
   /* Or the stock CUDA elements would be recorded as missing. */
-  g_setenv("GST_REGISTRY_DISABLE", "yes", TRUE);
+  g_setenv("GST_REGISTRY_UPDATE", "no", TRUE);
   element_suite_init(&argc, &argv);
   g_test_add_func("/no-gpu/cuda-is-an-error", test_cuda_is_an_error);
   g_test_add_func("/no-gpu/auto-says-so-once", test_auto_says_so_once);

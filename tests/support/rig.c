@@ -124,6 +124,8 @@ static void assert_no_problem(Rig *rig) {
 void rig_free(Rig *rig) {
   gst_harness_teardown(rig->harness);
   assert_no_problem(rig);
+  /* The bin posts as it goes, and a message that stayed on the bus would keep it alive. */
+  gst_bus_set_flushing(rig->bus, TRUE);
   g_queue_clear_full(&rig->messages, (GDestroyNotify)gst_mini_object_unref);
   gst_object_unref(rig->bus);
   g_free(rig);
