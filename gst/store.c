@@ -52,6 +52,8 @@ static void free_frame(GstAllocator *allocator, GstMemory *memory) {
 static gboolean recycle(GstMiniObject *object) {
   CuvFrame *frame = (CuvFrame *)object;
   CuvStore *self = CUV_STORE(frame->memory.allocator);
+  /* This atomic read also shows ThreadSanitizer that the other holders have finished. */
+  g_assert(GST_MINI_OBJECT_REFCOUNT_VALUE(object) == 0);
   cuv_frame_forget(frame);
   GST_OBJECT_LOCK(self);
   gboolean keep = !self->closed && (self->idle.length < MOST_IDLE_FRAMES ||
