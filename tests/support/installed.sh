@@ -34,7 +34,7 @@ the_example_works() {
 
 # the_chain_runs_from FOLDER, which must be where GStreamer finds the plugin.
 the_chain_runs_from() {
-  gst-inspect-1.0 cudavision | grep "Filename *$1/libgstcudavision.so$"
+  [[ $(gst-inspect-1.0 cudavision | sed -n 's/^ *Filename *//p') -ef $1/libgstcudavision.so ]]
   timeout 120 gst-launch-1.0 -q visiontestsrc num-buffers=3 ! cudabilateral ! \
     cudahistogram bit-depth=14 ! cudalabel threshold=9000 ! cudatranspose ! visionreport ! fdsink |
     jq -es 'length == 6 and map(select(.type == "cudalabel").count) == [4, 4, 4]'
