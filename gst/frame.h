@@ -19,7 +19,8 @@ typedef struct {
   gint download_early;
   /* Where packs arrive on the device. One is enough, since the upload queue also unpacks them. */
   guint8 *pack_bytes;
-  int plain_turns; /* How many frames to stage before packing is tried again. */
+  int plain_turns;  /* How many frames to stage before packing is tried again. */
+  gint64 staged_at; /* When the latest frame was staged, in monotonic µs. */
 } CuvFrameFamily;
 
 typedef struct {

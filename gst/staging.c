@@ -13,6 +13,12 @@ enum {
   MOST_SLICES = 4,
   /* More than this saturates memory, and takes cores from the other elements. */
   MOST_LANES = 10,
+  /* Each lane also takes time to start and to end, which counts in a frame smaller than this. */
+  LARGE_BYTES = 8 << 20,
+  MOST_LANES_UNLESS_LARGE = 8,
+  /* After a pause of this many µs, helpers are asleep, and wake too late for a small frame. */
+  PAUSE = 1000,
+  SMALL_BYTES = 1 << 20,
   /* Below this, the launch that unpacks costs more than the bytes that are saved. */
   LEAST_PACKED_BYTES = 3 << 20,
   /* After a frame that would not pack, the next ones probably will not either. */
@@ -53,16 +59,22 @@ static void stage_part(void *data, int task, int lane) {
     upload_slice(staging, slice);
 }
 
-static int count_lanes(const CuvFrame *frame) {
-  int n_lanes = cuv_lanes_for(frame->family->layout.size, LANE_BYTES);
-  return MIN(n_lanes, MOST_LANES);
+static int choose_lanes(CuvFrameFamily *family) {
+  gsize size = family->layout.size;
+  gint64 before = family->staged_at;
+  family->staged_at = g_get_monotonic_time();
+  if (size < SMALL_BYTES && family->staged_at - before > PAUSE)
+    return 1;
+  int n_lanes = cuv_lanes_for(size, LANE_BYTES);
+  return MIN(n_lanes, size < LARGE_BYTES ? MOST_LANES_UNLESS_LARGE : MOST_LANES);
 }
 
-static gboolean stage_slices(CuvFrame *frame, const CuvImage *from, guint8 *host, GError **error) {
+static gboolean stage_slices(CuvFrame *frame, const CuvImage *from, guint8 *host, int n_lanes,
+                             GError **error) {
   Staging staging = {frame, from, host, .bypass_cache = !frame->family->device->class->is_host,
                      .n_tasks = cuv_divide_up(frame->family->layout.size, TASK_BYTES)};
   staging.slice_tasks = MAX(cuv_divide_up(staging.n_tasks, MOST_SLICES), LEAST_SLICE_TASKS);
-  cuv_parallel_for(staging.n_tasks, count_lanes(frame), stage_part, &staging);
+  cuv_parallel_for(staging.n_tasks, n_lanes, stage_part, &staging);
   /* This thread has the driver in its cache. */
   upload_slice(&staging, last_slice(&staging));
 
@@ -94,14 +106,15 @@ gboolean cuv_stage(CuvFrame *frame, const CuvImage *from, GError **error) {
   guint8 *host = cuv_frame_begin_fill(frame, error);
   if (!host)
     return FALSE;
+  int n_lanes = choose_lanes(family);
   if (family->plain_turns > 0) {
     family->plain_turns--;
   } else if (may_pack(family, from)) {
     CuvPack pack = {host, cuv_plane_pixels(&from->planes[0]) / CUV_PACK_BLOCK};
-    gsize size = cuv_pack(&pack, from->planes[0].data, count_lanes(frame));
+    gsize size = cuv_pack(&pack, from->planes[0].data, n_lanes);
     if (size > 0)
       return cuv_frame_upload_pack(frame, &pack, size, error);
     family->plain_turns = PLAIN_TURNS;
   }
-  return stage_slices(frame, from, host, error);
+  return stage_slices(frame, from, host, n_lanes, error);
 }

@@ -8,8 +8,10 @@
 
 enum {
   TASK_BLOCKS = 512,
-  /* The hardware stops fetching ahead at the end of each page. */
-  LEAD_BYTES = 4096,
+  /* The hardware stops fetching ahead at the end of each page, so a group of pages is read at
+   * once, while the next group is fetched. */
+  PAGE_BLOCKS = 4096 / (CUV_PACK_BLOCK * sizeof(uint16_t)),
+  GROUP_BLOCKS = 4 * PAGE_BLOCKS,
 };
 
 G_STATIC_ASSERT(CUV_PACK_BLOCK == CUV_CACHE_LINE);
@@ -42,6 +44,9 @@ CUV_SPECIALISED void stream_bytes(uint8_t *to, const Sample *block, int shift) {
 
 /* Returns the head. Any wide block gets CUV_PACK_WIDE for now. */
 CUV_SPECIALISED uint32_t pack_block(uint8_t *to, const Sample *block, bool is_first) {
+  const Sample *ahead = block + (int64_t)GROUP_BLOCKS * CUV_PACK_BLOCK;
+  __builtin_prefetch(ahead, 0, 2);
+  __builtin_prefetch(ahead + CUV_PACK_BLOCK / 2, 0, 2);
   uint8_t line[CUV_PACK_BLOCK];
   if (is_first || !find_steps(line, block)) {
     stream_bytes(to, block, 0);
@@ -72,13 +77,13 @@ static void pack_part(void *data, int task, int lane) {
   const Sample *samples = job->samples + first * CUV_PACK_BLOCK;
   uint32_t heads[TASK_BLOCKS];
   int wide = 0;
-  for (int64_t i = 0; i < count; i++) {
-    const Sample *block = samples + i * CUV_PACK_BLOCK;
-    __builtin_prefetch((const uint8_t *)block + LEAD_BYTES, 0, 2);
-    __builtin_prefetch((const uint8_t *)block + LEAD_BYTES + CUV_CACHE_LINE, 0, 2);
-    heads[i] = pack_block(cuv_pack_line(&pack, first + i), block, first + i == 0);
-    wide += heads[i] == CUV_PACK_WIDE;
-  }
+  for (int64_t group = 0; group < count; group += GROUP_BLOCKS)
+    for (int64_t start = group; start < group + PAGE_BLOCKS; start++)
+      for (int64_t i = start; i < MIN(group + GROUP_BLOCKS, count); i += PAGE_BLOCKS) {
+        heads[i] = pack_block(cuv_pack_line(&pack, first + i), samples + i * CUV_PACK_BLOCK,
+                              first + i == 0);
+        wide += heads[i] == CUV_PACK_WIDE;
+      }
   if (wide > 0)
     add_spare_lines(job, samples, heads, wide);
   cuv_stream((uint8_t *)(cuv_pack_heads(&pack) + first), (uint8_t *)heads, count * sizeof *heads);
