@@ -91,6 +91,24 @@ static char *format_wall_clock(gint64 microseconds) {
   return g_date_time_format(moment, "%Y-%m-%dT%H:%M:%S.%fZ");
 }
 
+/* json-glib 1.6 adds ".0" to any number with no point, and so writes 1e+20.0. */
+static void mend_exponents(GString *line) {
+  gboolean is_quoted = FALSE, in_exponent = FALSE;
+  char *to = line->str;
+  for (const char *at = line->str; *at; at++) {
+    if (in_exponent && *at == '.') {
+      at++;
+      continue;
+    }
+    is_quoted ^= *at == '"';
+    in_exponent = !is_quoted && (*at == 'e' || (in_exponent && strchr("+-0123456789", *at)));
+    if (*at == '\\')
+      *to++ = *at++;
+    *to++ = *at;
+  }
+  g_string_truncate(line, to - line->str);
+}
+
 void cuv_result_append_json(const CuvResult *result, GString *text) {
   g_autoptr(JsonObject) object = json_object_new();
   g_autofree char *time = format_wall_clock(result->wall_clock);
@@ -104,6 +122,7 @@ void cuv_result_append_json(const CuvResult *result, GString *text) {
   g_autoptr(JsonGenerator) generator = json_generator_new();
   json_generator_set_root(generator, root);
   g_autoptr(GString) line = json_generator_to_gstring(generator, g_string_new(NULL));
+  mend_exponents(line);
   /* The one control character that json-glib 1.6 forgets to escape. */
   g_string_replace(line, "\x1f", "\\u001f", 0);
   g_string_append_c(g_string_append_len(text, line->str, line->len), '\n');
