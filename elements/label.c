@@ -69,7 +69,7 @@ static const CuvOption options[] = {
      "First remove foreground narrower than 2 x this + 1 pixels"},
     {"close-radius", CUV_OPTION_INT, PLACE(close_radius), 0, CUV_LABEL_MAX_MORPHOLOGY_RADIUS, 0,
      "Then fill gaps narrower than 2 x this + 1 pixels"},
-    {"min-area", CUV_OPTION_UINT, PLACE(min_area), 0, G_MAXUINT, 1,
+    {"min-area", CUV_OPTION_UINT, PLACE(min_area), 0, CUV_MAX_PIXELS, 1,
      "Regions of fewer pixels become background"},
     {"max-area", CUV_OPTION_UINT, PLACE(max_area), 0, G_MAXUINT, 0,
      "Regions of more pixels become background; 0 is no limit"},

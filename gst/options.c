@@ -1,5 +1,8 @@
 #include "gst/options.h"
 
+#include "gst/errors.h"
+#include "gst/option-range.h"
+
 typedef struct {
   const CuvOption *option;
   void *(*settings_of)(GObject *element);
@@ -23,25 +26,17 @@ static GParamSpec *make_spec(const CuvOption *option) {
   case CUV_OPTION_BOOLEAN:
     return g_param_spec_boolean(name, name, help, option->fallback != 0, single);
   case CUV_OPTION_INT:
-    return g_param_spec_int(name, name, help, option->least, option->most, option->fallback,
-                            single);
   case CUV_OPTION_UINT:
-    return g_param_spec_uint(name, name, help, option->least, option->most, option->fallback,
-                             single);
+  case CUV_OPTION_DOUBLE:
+    return cuv_range_spec(option, single);
   case CUV_OPTION_NANOSECONDS:
     return g_param_spec_uint64(name, name, help, 0, G_MAXUINT64, option->fallback, single);
-  case CUV_OPTION_DOUBLE:
-    return g_param_spec_double(name, name, help, option->least, option->most, option->fallback,
-                               single);
   case CUV_OPTION_ENUM:
     return g_param_spec_enum(name, name, help, option->enum_type(), option->fallback, single);
   case CUV_OPTION_TEXT:
     return g_param_spec_string(name, name, help, option->fallback_text, flags);
   case CUV_OPTION_DOUBLES:
-    return gst_param_spec_array(
-        name, name, help,
-        g_param_spec_double(name, name, help, option->least, option->most, option->least, flags),
-        flags);
+    return gst_param_spec_array(name, name, help, cuv_range_spec(option, flags), flags);
   }
   g_return_val_if_reached(NULL);
 }
@@ -152,6 +147,8 @@ static void get_option(const CuvOption *option, const void *settings, GValue *va
 
 static void set_property(GObject *element, guint id, const GValue *value, GParamSpec *spec) {
   const Binding *binding = g_param_spec_get_qdata(spec, binding_quark());
+  if (!cuv_range_admit(GST_ELEMENT(element), spec, value))
+    return;
   GST_OBJECT_LOCK(element);
   set_option(element, binding->option, binding->settings_of(element), value);
   GST_OBJECT_UNLOCK(element);
@@ -181,8 +178,23 @@ static void set_defaults(GObject *element) {
   }
 }
 
+static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
+  g_autoptr(GError) error = NULL;
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !cuv_range_check(element, &error)) {
+    cuv_post_error(element, error);
+    return GST_STATE_CHANGE_FAILURE;
+  }
+  GstElementClass *ancestor = GST_ELEMENT_GET_CLASS(element);
+  while (ancestor->change_state != change_state)
+    ancestor = g_type_class_peek_parent(ancestor);
+  while (ancestor->change_state == change_state)
+    ancestor = g_type_class_peek_parent(ancestor);
+  return ancestor->change_state(element, transition);
+}
+
 void cuv_options_install(GObjectClass *class, const CuvOption *options,
                          void *(*settings_of)(GObject *element)) {
+  GST_ELEMENT_CLASS(class)->change_state = change_state;
   class->constructed = set_defaults;
   class->set_property = set_property;
   class->get_property = get_property;

@@ -35,7 +35,7 @@ typedef struct {
 
 /* Installs the class's properties. `options` is static and ends with an empty row. `settings_of`
  * finds the struct that they describe, which the object lock guards. It gets every default when
- * the element is constructed. */
+ * the element is constructed. A number out of range stops the element from starting. */
 void cuv_options_install(GObjectClass *class, const CuvOption *options,
                          void *(*settings_of)(GObject *element));
 

@@ -181,23 +181,6 @@ static void test_starts_again(void) {
   }
 }
 
-static void count_complaint(const char *domain, GLogLevelFlags level, const char *message,
-                            gpointer count) {
-  ++*(int *)count;
-}
-
-static void test_refused_value_leaves_the_default(void) {
-  int complaints = 0, radius;
-  GLogLevelFlags fatal = g_log_set_always_fatal(G_LOG_FATAL_MASK);
-  guint handler = g_log_set_handler("GLib-GObject", G_LOG_LEVEL_MASK, count_complaint, &complaints);
-  g_autoptr(GstElement) element = pipeline_new("cudabilateral radius=33");
-  g_log_remove_handler("GLib-GObject", handler);
-  g_log_set_always_fatal(fatal);
-  g_object_get(element, "radius", &radius, NULL);
-  g_assert_cmpint(complaints, ==, 1);
-  g_assert_cmpint(radius, ==, 2);
-}
-
 static void test_default_names(void) {
 #define NAME(name, prefix) #name,
   static const char *const names[] = {CUV_ELEMENTS(NAME)};
@@ -230,7 +213,6 @@ int main(int argc, char **argv) {
   add_element_test("chain/bilateral-properties", test_bilateral_properties);
   add_element_test("chain/starts-again", test_starts_again);
   add_gpu_element_test("chain/back-ends-mix", test_back_ends_mix);
-  g_test_add_func("/chain/refused-value-leaves-the-default", test_refused_value_leaves_the_default);
   g_test_add_func("/chain/default-names", test_default_names);
   g_test_add_func("/chain/new-pictures-have-square-pixels", test_new_pictures_have_square_pixels);
   return g_test_run();
