@@ -2,6 +2,7 @@
  *
  *   gst-launch-1.0 -q visiontestsrc num-buffers=3 ! cudahistogram ! visionreport ! fdsink
  */
+#include "gst/errors.h"
 #include "gst/options.h"
 #include "gst/plugin.h"
 #include "gst/result-meta.h"
@@ -62,17 +63,20 @@ static GstClockTime *last_written(VisionReport *self, const CuvResult *result) {
   return last;
 }
 
-static GString *write_lines(VisionReport *self, GstBuffer *frame) {
+static gboolean write_lines(VisionReport *self, GstBuffer *frame, GString *text, GError **error) {
   GST_OBJECT_LOCK(self);
   GstClockTime interval = self->settings.interval;
   GST_OBJECT_UNLOCK(self);
-  GString *text = g_string_new(NULL);
   gpointer state = NULL;
-  for (const CuvResult *result; (result = cuv_buffer_next_result(frame, &state));)
-    if (result->type->is_event ? result->is_posted
-                               : cuv_result_is_due(result, interval, last_written(self, result)))
-      cuv_result_append_json(result, text);
-  return text;
+  for (const CuvResult *result; (result = cuv_buffer_next_result(frame, &state));) {
+    if (result->type->is_event ? !result->is_posted
+                               : !cuv_result_is_due(result, interval, last_written(self, result)))
+      continue;
+    if (!cuv_result_check_room(result, CUV_RESULT_AS_JSON, error))
+      return FALSE;
+    cuv_result_append_json(result, text);
+  }
+  return TRUE;
 }
 
 static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **output) {
@@ -80,7 +84,13 @@ static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **ou
   *output = NULL;
   if (!frame)
     return GST_FLOW_OK;
-  g_autoptr(GBytes) lines = g_string_free_to_bytes(write_lines((VisionReport *)transform, frame));
+  g_autoptr(GError) error = NULL;
+  g_autoptr(GString) text = g_string_new(NULL);
+  if (!write_lines((VisionReport *)transform, frame, text, &error)) {
+    cuv_post_error(transform, error);
+    return GST_FLOW_ERROR;
+  }
+  g_autoptr(GBytes) lines = g_string_free_to_bytes(g_steal_pointer(&text));
   gboolean has_lines = g_bytes_get_size(lines) > 0;
   /* A sink needs something before the pipeline can play: a gap, or without a time an empty buffer.
    */

@@ -8,6 +8,7 @@
 #include "gst/shape.h"
 #include "gst/video.h"
 #include "ops/error.h"
+#include "ops/memory.h"
 #include "ops/scene.h"
 
 #include <gst/base/gstpushsrc.h>
@@ -100,6 +101,11 @@ static gboolean decide_allocation(GstBaseSrc *source, GstQuery *query) {
     gst_query_add_allocation_pool(query, NULL, 0, 0, 0);
   gst_query_parse_nth_allocation_pool(query, 0, &pool, &size, &least, &most);
   size = MAX(size, ((VisionTestSrc *)source)->video.info.size);
+  g_autoptr(GError) error = NULL;
+  if (!pool && !cuv_check_room((gsize)size * MAX(least, 1), "a frame", &error)) {
+    cuv_post_error(source, error);
+    return FALSE;
+  }
   gst_query_set_nth_allocation_pool(query, 0, pool, size, least, most);
   return GST_BASE_SRC_CLASS(cuv_test_source_parent_class)->decide_allocation(source, query);
 }

@@ -2,7 +2,6 @@
 
 #include "gst/region.h"
 #include "gst/result-meta.h"
-#include "ops/image-file.h"
 
 #include <math.h>
 
@@ -59,10 +58,9 @@ static gboolean follow_mask_file(CuvMeasure *self, char *file, const CuvImage *f
   forget_mask(self);
   if (!file)
     return TRUE;
-  g_autofree CuvImage *image = cuv_image_file_read_mask(file, frame->width, frame->height, error);
-  if (!image)
+  self->mask = cuv_mask_read(file, frame->width, frame->height, error);
+  if (!self->mask)
     return FALSE;
-  self->mask = cuv_mask_new(&image->planes[0], file);
   self->mask_file = g_ref_string_acquire(file);
   return TRUE;
 }
@@ -80,7 +78,8 @@ static gboolean process(CuvFilter *filter, CuvJob *job, GError **error) {
   job->result->scale = settings->scale;
   job->result->offset = settings->offset;
   job->result->mask = self->mask ? cuv_mask_ref(self->mask) : NULL;
-  return class_of(filter)->measure(self, job, &selection, error);
+  return class_of(filter)->measure(self, job, &selection, error) &&
+         cuv_result_check_room(job->result, CUV_RESULT_AS_MESSAGE, error);
 }
 
 static void deliver(CuvFilter *filter, const CuvJob *job, GstBuffer *output) {

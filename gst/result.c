@@ -1,5 +1,7 @@
 #include "gst/result.h"
 
+#include "ops/memory.h"
+
 #include <math.h>
 
 const CuvField cuv_result_common_fields[] = {
@@ -111,4 +113,27 @@ gboolean cuv_result_is_due(const CuvResult *result, GstClockTime interval, GstCl
     return FALSE;
   *last = now;
   return TRUE;
+}
+
+static gsize count_values(const CuvField *fields, const CuvResult *result, const void *record,
+                          CuvResultForm form) {
+  gsize count = 0;
+  for (const CuvField *field = fields; field->name; field++, count++) {
+    gboolean is_packed = field->kind == CUV_FIELD_NUMBERS || field->kind == CUV_FIELD_POINTS;
+    GBytes *const *packed =
+        is_packed && form == CUV_RESULT_AS_JSON ? cuv_field_find(field, result, record) : NULL;
+    if (packed)
+      count += g_bytes_get_size(*packed) / sizeof(guint32);
+    for (guint32 i = 0; field->kind == CUV_FIELD_RECORDS && i < cuv_field_length(field, record);
+         i++)
+      count += count_values(field->item->fields, result, cuv_field_record(field, record, i), form);
+  }
+  return count;
+}
+
+gboolean cuv_result_check_room(const CuvResult *result, CuvResultForm form, GError **error) {
+  gsize value_bytes = form == CUV_RESULT_AS_JSON ? 300 : 64;
+  return cuv_check_room(value_bytes *
+                            count_values(result->type->record.fields, result, result, form),
+                        "a result's lists, which max-regions and bins limit", error);
 }

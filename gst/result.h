@@ -92,4 +92,12 @@ void cuv_result_append_json(const CuvResult *result, GString *text);
  * and starts as GST_CLOCK_TIME_NONE. */
 gboolean cuv_result_is_due(const CuvResult *result, GstClockTime interval, GstClockTime *last);
 
+typedef enum {
+  CUV_RESULT_AS_MESSAGE,
+  CUV_RESULT_AS_JSON,
+} CuvResultForm;
+
+/* Fails if there is no memory for that form, whose library would end the process. */
+gboolean cuv_result_check_room(const CuvResult *result, CuvResultForm form, GError **error);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CuvResult, cuv_result_unref)

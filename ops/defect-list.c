@@ -246,16 +246,15 @@ static char *decode(const char *name, const char *bytes, gsize size, GError **er
 }
 
 static gboolean check_size(const char *name, guint64 size, GError **error) {
-  return size <= CUV_MAX_DEFECT_LIST_BYTES ||
-         cuv_file_fail(error, name, "%" G_GUINT64_FORMAT " bytes are over a defect list's %d MB",
-                       size, CUV_MAX_DEFECT_LIST_BYTES >> 20);
+  if (size > CUV_MAX_DEFECT_LIST_BYTES)
+    return cuv_file_fail(error, name, "%" G_GUINT64_FORMAT " bytes are over a defect list's %d MB",
+                         size, CUV_MAX_DEFECT_LIST_BYTES >> 20);
+  return cuv_check_room(MOST_GROWTH * size, name, error);
 }
 
 CuvDefectList *cuv_defect_list_parse(const char *name, const void *bytes, gsize size,
                                      GError **error) {
-  if (!check_size(name, size, error) || !cuv_check_room(MOST_GROWTH * size, name, error))
-    return NULL;
-  g_autofree char *text = decode(name, bytes, size, error);
+  g_autofree char *text = check_size(name, size, error) ? decode(name, bytes, size, error) : NULL;
   if (!text)
     return NULL;
   CuvDefectList *list = g_new(CuvDefectList, 1);
