@@ -125,24 +125,25 @@ static gboolean is_first(gboolean *has_happened) {
   return first;
 }
 
-#define WARN(self, ...) GST_ELEMENT_WARNING(self, RESOURCE, SETTINGS, (__VA_ARGS__), (NULL))
-
 /* These settings work as defined, but leave the alarm weaker than it looks. */
 static void warn_once(VisionAlarm *self, const CuvAlarmRule *rule, const CuvWatch *watch,
                       CuvPaceStep step) {
   Run *run = &self->run;
   if (step.is_sparse && rule->dwell_seconds > 0 && is_first(&run->warned_of_pace))
-    WARN(self, "Frames come every %g s but last %g s, so dwell-seconds passes that much slower",
-         (double)step.interval / GST_SECOND, (double)step.duration / GST_SECOND);
+    cuv_post_warning(
+        self, "Frames come every %g s but last %g s, so dwell-seconds passes that much slower",
+        (double)step.interval / GST_SECOND, (double)step.duration / GST_SECOND);
   if (rule->above - rule->hysteresis < cuv_watch_floor(watch) &&
       is_first(&run->warned_of_hysteresis))
-    WARN(self, "hysteresis=%g is cut short: the alarm clears below threshold=%g of '%s'",
-         rule->hysteresis, cuv_watch_floor(watch), watch->result->source);
+    cuv_post_warning(self,
+                     "hysteresis=%g is cut short: the alarm clears below threshold=%g of '%s'",
+                     rule->hysteresis, cuv_watch_floor(watch), watch->result->source);
   if (isnan(watch->value) && cuv_alarm_limit_is_set(rule->below) &&
       is_first(&run->warned_of_absence))
-    WARN(self,
-         "'%s' has no region, so below=%g has no %s to judge. Watch its count, or a cudahistogram",
-         watch->result->source, rule->below, watch->field->name);
+    cuv_post_warning(
+        self,
+        "'%s' has no region, so below=%g has no %s to judge. Watch its count, or a cudahistogram",
+        watch->result->source, rule->below, watch->field->name);
 }
 
 /* Another number starts its times afresh, but only a safe value ever clears. */

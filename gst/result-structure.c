@@ -67,7 +67,8 @@ static void add_fields(GstStructure *structure, const CuvField *fields, const Cu
       g_value_set_boolean(g_value_init(&value, G_TYPE_BOOLEAN), *(const gboolean *)at);
       break;
     case CUV_FIELD_TEXT:
-      g_value_set_string(g_value_init(&value, G_TYPE_STRING), *(const char *const *)at);
+      g_value_take_string(g_value_init(&value, G_TYPE_STRING),
+                          g_utf8_make_valid(*(const char *const *)at, -1));
       break;
     case CUV_FIELD_NUMBERS:
     case CUV_FIELD_POINTS:
