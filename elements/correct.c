@@ -242,7 +242,12 @@ static void cuv_correct_element_class_init(CuvFilterClass *class) {
   GstElementClass *element = GST_ELEMENT_CLASS(class);
   gst_element_class_set_static_metadata(
       element, "Sensor correction", "Filter/Effect/Video",
-      "Applies a dark frame and a flat field, and repairs defective pixels", CUV_AUTHOR);
+      "Applies a dark frame and a flat field, and repairs defective pixels. The actions "
+      "capture-dark and "
+      "capture-flat average the next arg0 frames, use the result, and save it as the PNG or TIFF "
+      "file arg1 unless that is NULL. "
+      "They return whether the capture began, and a cudacorrect-capture message tells how it ended",
+      CUV_AUTHOR);
   gst_element_class_add_pad_template(element, cuv_shape_pad_template(GST_PAD_SINK, FORMATS));
   gst_element_class_add_pad_template(element, cuv_shape_pad_template(GST_PAD_SRC, FORMATS));
   cuv_filter_class_add_options(class, options, sizeof(Settings));
