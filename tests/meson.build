@@ -89,6 +89,14 @@ program = executable('test-elements-overlay',
 )
 test('elements-overlay', program, protocol: 'tap', timeout: 1200)
 
+program = executable('test-limits',
+  'limits/guards.c', 'limits/layouts.c', 'limits/limits.c', 'limits/manual.c', 'limits/memory.c',
+  'limits/properties.c', 'limits/sizes.c', 'limits/text.c',
+  c_args: '-DCUV_DOCS="@0@"'.format(meson.project_source_root() / 'docs'),
+  dependencies: rig_dep,
+)
+test('limits', program, protocol: 'tap', timeout: 1200)
+
 if have_cuda
   program = executable('test-driver', 'driver/fake.c', 'driver/frames.c',
     dependencies: rig_dep,

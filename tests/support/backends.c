@@ -13,7 +13,7 @@ typedef struct {
   CuvCpuLevel level;
 } WorkerTest;
 
-static gboolean is_switched_on(const char *variable) {
+gboolean is_switched_on(const char *variable) {
   return g_strcmp0(g_getenv(variable), "1") == 0;
 }
 

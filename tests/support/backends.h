@@ -13,6 +13,9 @@ CuvDevice *gpu_or_skip(void);
  * Use one worker for many frames of different sizes, as that finds stale scratch. */
 void add_worker_test(const char *path, void (*test)(CuvWorker *worker));
 
+/* Whether the environment variable is 1. */
+gboolean is_switched_on(const char *variable);
+
 /* Whether the program was built with a sanitizer. */
 gboolean is_sanitized(void);
 
