@@ -18,7 +18,6 @@ typedef struct {
   CuvBackendChoice choice;
   Settings next_settings;
   CuvDevice *device;
-  GThread *negotiator; /* The streaming thread, while it settles the caps for a frame. */
 
   /* Only the streaming thread changes these, under the object lock. */
   CuvShape shape;
@@ -79,9 +78,39 @@ void cuv_filter_class_add_options(CuvFilterClass *class, const CuvOption *option
   cuv_options_install(G_OBJECT_CLASS(class), options, next_settings_of);
 }
 
-/* Until end_negotiation(), this thread sees the adopted shape, so a frame's caps always match its
- * settings. Any other caps query is about frames to come. */
-static void begin_negotiation(CuvFilter *self) {
+/* Negotiation and caps queries transform caps several times, and would find no answer if a property
+ * changed in between. So each thread holds to one shape until it is done. */
+typedef struct HeldShape {
+  const CuvFilter *filter;
+  CuvShape shape;
+  const struct HeldShape *outer; /* Of an element whose query led here. */
+} HeldShape;
+
+static _Thread_local const HeldShape *held_shapes;
+
+static void hold_shape(HeldShape *held, const CuvFilter *filter, CuvShape shape) {
+  *held = (HeldShape){filter, shape, held_shapes};
+  held_shapes = held;
+}
+
+static void release_shape(HeldShape *held) {
+  held_shapes = held->outer;
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HeldShape, release_shape)
+
+/* Unless this thread holds one, it is the shape of frames to come. */
+static CuvShape current_shape(CuvFilter *self) {
+  for (const HeldShape *held = held_shapes; held; held = held->outer)
+    if (held->filter == self)
+      return held->shape;
+  CuvShape shape = CUV_FILTER_GET_CLASS(self)->shape(cuv_filter_lock_settings(self));
+  cuv_filter_unlock_settings(self);
+  return shape;
+}
+
+/* Takes up the latest settings and holds their shape, so a frame's caps always match them. */
+static void begin_negotiation(CuvFilter *self, HeldShape *held) {
   CuvFilterPrivate *private = private_of(self);
   CuvFilterClass *class = CUV_FILTER_GET_CLASS(self);
   CuvShape old = private->shape;
@@ -90,26 +119,10 @@ static void begin_negotiation(CuvFilter *self) {
   g_clear_pointer(&private->texts, g_ptr_array_unref);
   private->texts = cuv_options_hold_texts(G_OBJECT(self));
   private->shape = class->shape(private->settings);
-  private->negotiator = g_thread_self();
   GST_OBJECT_UNLOCK(self);
+  hold_shape(held, self, private->shape);
   if (!cuv_shape_same_caps(&old, &private->shape))
     gst_base_transform_reconfigure_src(GST_BASE_TRANSFORM(self));
-}
-
-static void end_negotiation(CuvFilter *self) {
-  GST_OBJECT_LOCK(self);
-  private_of(self)->negotiator = NULL;
-  GST_OBJECT_UNLOCK(self);
-}
-
-static CuvShape current_shape(CuvFilter *self) {
-  CuvFilterPrivate *private = private_of(self);
-  GST_OBJECT_LOCK(self);
-  CuvShape shape = private->negotiator == g_thread_self()
-                       ? private->shape
-                       : CUV_FILTER_GET_CLASS(self)->shape(private->next_settings);
-  GST_OBJECT_UNLOCK(self);
-  return shape;
 }
 
 static CuvDevice *current_device(gpointer self) {
@@ -234,16 +247,21 @@ static gboolean handle_query(GstBaseTransform *transform, GstPadDirection direct
         cuv_stock_answer_query(GST_ELEMENT(transform), device, query))
       return TRUE;
   }
+  g_auto(HeldShape) held;
+  /* The base class negotiates before it answers this one, which comes on the streaming thread. */
+  if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION && direction == GST_PAD_SINK)
+    begin_negotiation(CUV_FILTER(transform), &held);
+  else
+    hold_shape(&held, CUV_FILTER(transform), current_shape(CUV_FILTER(transform)));
   return PARENT_CLASS->query(transform, direction, query);
 }
 
 static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   g_autoptr(GError) error = NULL;
   if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
-    begin_negotiation(CUV_FILTER(transform));
-    gboolean accepted = PARENT_CLASS->sink_event(transform, event);
-    end_negotiation(CUV_FILTER(transform));
-    return accepted;
+    g_auto(HeldShape) held;
+    begin_negotiation(CUV_FILTER(transform), &held);
+    return PARENT_CLASS->sink_event(transform, event);
   }
   /* The last frames' kernels may fail with no later frame to notice it. */
   if (GST_EVENT_TYPE(event) == GST_EVENT_EOS &&
@@ -275,10 +293,9 @@ static gboolean src_event(GstBaseTransform *transform, GstEvent *event) {
 static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean is_discont,
                                          GstBuffer *buffer) {
   cuv_stream_follow_controls(transform, buffer);
-  begin_negotiation(CUV_FILTER(transform));
-  GstFlowReturn flow = PARENT_CLASS->submit_input_buffer(transform, is_discont, buffer);
-  end_negotiation(CUV_FILTER(transform));
-  return flow;
+  g_auto(HeldShape) held;
+  begin_negotiation(CUV_FILTER(transform), &held);
+  return PARENT_CLASS->submit_input_buffer(transform, is_discont, buffer);
 }
 
 /* Kernels in two contexts in turn cost more than the whole chain, so we move to the buffer's. */
@@ -439,6 +456,7 @@ static void finalize(GObject *object) {
 static void cuv_filter_class_init(CuvFilterClass *class) {
   GstBaseTransformClass *transform = GST_BASE_TRANSFORM_CLASS(class);
   G_OBJECT_CLASS(class)->finalize = finalize;
+  GST_ELEMENT_CLASS(class)->change_state = cuv_stream_change_state;
   transform->start = start;
   transform->stop = stop;
   transform->transform_caps = transform_caps;

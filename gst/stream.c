@@ -10,6 +10,16 @@ void cuv_stream_follow_controls(GstBaseTransform *transform, GstBuffer *buffer) 
     gst_object_sync_values(GST_OBJECT(transform), stream_time);
 }
 
+GstStateChangeReturn cuv_stream_change_state(GstElement *element, GstStateChange transition) {
+  GstElementClass *base = g_type_class_peek(GST_TYPE_BASE_TRANSFORM);
+  if (transition != GST_STATE_CHANGE_READY_TO_PAUSED)
+    return base->change_state(element, transition);
+  GST_PAD_STREAM_LOCK(GST_BASE_TRANSFORM_SINK_PAD(element));
+  GstStateChangeReturn result = base->change_state(element, transition);
+  GST_PAD_STREAM_UNLOCK(GST_BASE_TRANSFORM_SINK_PAD(element));
+  return result;
+}
+
 gboolean cuv_stream_absorb_qos(GstBaseTransform *transform, GstEvent *event) {
   GstBaseTransformClass *base = g_type_class_peek(GST_TYPE_BASE_TRANSFORM);
   if (GST_EVENT_TYPE(event) != GST_EVENT_QOS)

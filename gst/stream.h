@@ -6,6 +6,10 @@
 /* Sets controlled properties to their values at the buffer's time. It fits `before_transform`. */
 void cuv_stream_follow_controls(GstBaseTransform *transform, GstBuffer *buffer);
 
+/* A `change_state`. A pad takes data before its element has started, which matters if upstream is
+ * already playing. This holds that data back until the start is over. */
+GstStateChangeReturn cuv_stream_change_state(GstElement *element, GstStateChange transition);
+
 /* A `src_event`. A late result is still wanted, so QoS neither drops frames here nor reaches the
  * camera. */
 gboolean cuv_stream_absorb_qos(GstBaseTransform *transform, GstEvent *event);
