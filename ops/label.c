@@ -1,6 +1,7 @@
 #include "ops/label.h"
 
 #include "ops/label-threshold.h"
+#include "ops/memory.h"
 
 #include <math.h>
 
@@ -188,10 +189,16 @@ static gboolean describe_findings(const CuvLabelJob *job, const CuvLabelFindings
   if (totals->count == 0)
     return TRUE;
   uint32_t n_listed = MIN(totals->count, job->max_listed);
-  result->regions = g_try_new(CuvRegion, n_listed);
+  const char *purpose = "the list of regions, which max-regions limits";
+  /* GLib copies the points, and wraps each region's in under 100 bytes. */
+  gsize contour_bytes = job->contours ? findings->contour_ends[n_listed - 1] * 2 * sizeof(int32_t) +
+                                            (gsize)100 * n_listed
+                                      : 0;
+  if (!cuv_check_room(n_listed * sizeof(CuvRegion) + contour_bytes, purpose, error))
+    return FALSE;
+  result->regions = cuv_allocate(n_listed, sizeof(CuvRegion), purpose, error);
   if (!result->regions)
-    return cuv_fail(error, CUV_ERROR_MEMORY, "No memory to list %u regions; lower max-regions",
-                    n_listed);
+    return FALSE;
   result->n_regions = n_listed;
   result->truncated = n_listed < totals->count;
   result->count = totals->count;
