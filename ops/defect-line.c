@@ -107,6 +107,13 @@ void cuv_line_split(CuvLine *line, CuvText text, char preferred) {
   }
 }
 
+CuvText cuv_line_first_filled(const CuvLine *line) {
+  const CuvText *first = line->cells;
+  while (cuv_text_length(*first) == 0)
+    first++;
+  return *first;
+}
+
 static gboolean may_be_thousands(const char *digits) {
   digits += strspn(digits, "+-");
   gsize whole = strspn(digits, "0123456789");
@@ -138,10 +145,12 @@ typedef struct {
 static const Word *first_word(CuvText text) {
   // clang-format off
   static const Word words[] = {
-      {"x", CUV_AXIS_X, TRUE}, {"column", CUV_AXIS_X, TRUE}, {"col", CUV_AXIS_X, TRUE},
-      {"y", CUV_AXIS_Y, TRUE}, {"row", CUV_AXIS_Y, TRUE}, {"line", CUV_AXIS_Y},
-      {"pixels"}, {"pixel"}, {"px"}, {"position"}, {"pos"}, {"coordinate"}, {"coord"},
-      {"defect"}, {"bad"}, {"index"}, {"idx"}, {"number"},
+      {"x", CUV_AXIS_X, TRUE}, {"columns", CUV_AXIS_X}, {"column", CUV_AXIS_X, TRUE},
+      {"cols", CUV_AXIS_X}, {"col", CUV_AXIS_X, TRUE},
+      {"y", CUV_AXIS_Y, TRUE}, {"rows", CUV_AXIS_Y}, {"row", CUV_AXIS_Y, TRUE},
+      {"lines", CUV_AXIS_Y}, {"line", CUV_AXIS_Y},
+      {"pixels"}, {"pixel"}, {"pix"}, {"px"}, {"position"}, {"pos"}, {"coordinate"}, {"coord"},
+      {"defect"}, {"bad"}, {"index"}, {"idx"}, {"number"}, {"num"}, {"no"}, {"nr"},
   };
   // clang-format on
   char initial = g_ascii_tolower(*text.begin);
@@ -185,4 +194,45 @@ gboolean cuv_text_mentions_y_first(CuvText text) {
     has_y = TRUE;
   }
   return FALSE;
+}
+
+static gboolean is_letter(CuvText text, char letter) {
+  return cuv_text_length(text) == 1 && g_ascii_tolower(*text.begin) == letter;
+}
+
+int cuv_line_find_letter(const CuvLine *line, char letter) {
+  for (int i = 0; i < line->n_cells; i++)
+    if (is_letter(line->cells[i], letter))
+      return i;
+  return -1;
+}
+
+/* As with "ycen" and "xcen". */
+static gboolean differ_by_y_and_x(CuvText first, CuvText second) {
+  gboolean differ = FALSE;
+  for (gsize i = 0; i < MIN(cuv_text_length(first), cuv_text_length(second)); i++) {
+    char a = g_ascii_tolower(first.begin[i]), b = g_ascii_tolower(second.begin[i]);
+    if (a != b && (a != 'y' || b != 'x'))
+      return FALSE;
+    differ |= a != b;
+  }
+  return differ;
+}
+
+static gboolean contains(CuvText text, const char *word) {
+  for (const char *at = text.begin; at + strlen(word) <= text.end; at++)
+    if (g_ascii_strncasecmp(at, word, strlen(word)) == 0)
+      return TRUE;
+  return FALSE;
+}
+
+gboolean cuv_line_hints_y_first(const CuvLine *line) {
+  if (line->n_filled != 2)
+    return FALSE;
+  CuvText first = cuv_line_first_filled(line), second = line->cells[line->n_cells - 1];
+  gboolean may_be_prose = line->is_comment || line->separator == ' ';
+  gboolean has_rows = contains(first, "row") || contains(first, "line") || contains(first, "zeile");
+  return (has_rows && (!may_be_prose || contains(second, "col"))) ||
+         differ_by_y_and_x(first, second) || (is_letter(first, 'i') && is_letter(second, 'j')) ||
+         (is_letter(first, 'v') && is_letter(second, 'u'));
 }

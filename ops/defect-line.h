@@ -25,6 +25,9 @@ static inline gsize cuv_text_length(CuvText text) {
 /* A line that has several kinds of separator is split at `preferred` if that is one of them. */
 void cuv_line_split(CuvLine *line, CuvText text, char preferred);
 
+/* The line must have a filled cell. */
+CuvText cuv_line_first_filled(const CuvLine *line);
+
 /* Whether the cell is a whole number: 12, +012, 12.0 or 1.2e+01, but not 12.000, which may be
  * thousands. */
 gboolean cuv_cell_number(CuvText cell, double *number);
@@ -41,3 +44,10 @@ CuvAxes cuv_text_axes(CuvText text);
 
 /* Whether prose has a word for each axis, and the first is for y. */
 gboolean cuv_text_mentions_y_first(CuvText text);
+
+/* Which cell is just this letter, in either case; or -1. */
+int cuv_line_find_letter(const CuvLine *line, char letter);
+
+/* Whether two names that are not known, such as "ycen,xcen" or "i,j", suggest that y comes first.
+ */
+gboolean cuv_line_hints_y_first(const CuvLine *line);

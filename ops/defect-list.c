@@ -95,10 +95,7 @@ static gboolean read_pair(const CuvLine *line, const Columns *columns, double *x
            cuv_cell_number(line->cells[columns->y], y);
   if (line->n_filled != 2)
     return FALSE;
-  const CuvText *first = line->cells;
-  while (cuv_text_length(*first) == 0)
-    first++;
-  CuvText pair[] = {*first, line->cells[line->n_cells - 1]};
+  CuvText pair[] = {cuv_line_first_filled(line), line->cells[line->n_cells - 1]};
   return cuv_cell_number(pair[columns->x], x) && cuv_cell_number(pair[columns->y], y);
 }
 
@@ -114,7 +111,12 @@ static int read_header(const Parser *parser, Columns *columns) {
       n_names++;
     }
   }
-  if (n_names == 2 && found.x >= 0 && found.y >= 0)
+  /* Beside x and y, r would be a radius. */
+  if (n_names == 0) {
+    found.x = cuv_line_find_letter(line, 'c');
+    found.y = cuv_line_find_letter(line, 'r');
+  }
+  if ((n_names == 0 || n_names == 2) && found.x >= 0 && found.y >= 0)
     *columns = found;
   return n_names;
 }
@@ -137,7 +139,7 @@ static void weigh_title(Parser *parser, int n_names) {
   const CuvLine *line = &parser->line;
   gboolean is_broken_header = n_names > 0 && line->separator != ' ' && !line->is_comment &&
                               cuv_text_axes(line->cells[0]) != CUV_AXIS_X;
-  if (is_broken_header || cuv_text_mentions_y_first(line->text))
+  if (is_broken_header || cuv_line_hints_y_first(line) || cuv_text_mentions_y_first(line->text))
     note_first(parser, &parser->y_first);
   if (line->is_comment)
     return;
