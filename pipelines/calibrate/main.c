@@ -175,8 +175,10 @@ static gboolean survey_and_write(const Request *request, const CuvAverage *first
   if (!cuv_check_room(SURVEY_BYTES_A_PIXEL * cuv_plane_pixels(first->shape.planes),
                       "the search for defects", error))
     return FALSE;
+  gboolean has_enough_frames =
+      MIN(first->n_frames, (second ? second : first)->n_frames) >= SURVEY_LEAST_FRAMES;
   g_auto(Survey) survey = survey_new(first->shape.width, first->shape.height);
-  survey_search(&survey, first, second, request->defects ? &request->limits : NULL);
+  survey_search(&survey, first, second, has_enough_frames ? &request->limits : NULL);
   if ((!request->force && !check_believable(&survey, error)) ||
       !write_files(request, &survey, first, second ? second : first, error))
     return FALSE;

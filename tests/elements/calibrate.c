@@ -154,6 +154,9 @@ static void test_moving_objects_are_refused(void) {
   calibrate(1, "Something moves or flickers near x=*",
             "--defects sensor.csv --frames 10 'visiontestsrc stuck-pixels=30'");
   assert_text("sensor.csv", "1,1\n");
+  calibrate(1, "Something moves*", "--dark moving.png --frames 10 visiontestsrc");
+  calibrate(1, "Something moves*", "--flat moving.png --frames 10 visiontestsrc");
+  g_assert_false(g_file_test(scratch_path("moving.png"), G_FILE_TEST_EXISTS));
   calibrate(0, "*30 stuck*",
             "--force --defects sensor.csv --frames 10 'visiontestsrc stuck-pixels=30'");
 }
