@@ -18,9 +18,9 @@ static const char *const lines[][2] = {
     {"cudalevels", SCENE " ! cudalevels name=it"},
     {"cudalevels", SCENE " ! cudalevels name=it mapping=plateau palette=iron"},
     {"cudatranspose", SCENE " ! cudatranspose name=it"},
-    {"visionalarm", SCENE " ! cudahistogram ! visionalarm name=it above=9000 below=10"},
+    {"visionalarm", SCENE " ! cudahistogram name=zone ! visionalarm name=it above=9000 below=10"},
     {"visionoverlay",
-     SCENE " ! cudahistogram name=zone roi-x=3 ! visionalarm above=9000 ! cudalabel "
+     SCENE " ! cudahistogram name=zone roi-x=3 ! visionalarm name=hot above=9000 ! cudalabel "
            "threshold=9000 contours=true ! cudalevels ! visionoverlay name=it"},
     {"visionreport", SCENE " ! cudahistogram ! visionreport name=it"},
     {"visiontestsrc", "visiontestsrc name=it num-buffers=2 ! video/x-raw,width=67,height=45"},
@@ -217,6 +217,9 @@ static void test_each_extreme(void) {
   g_autoptr(GPtrArray) specs = settable_properties();
   for (guint i = 0; i < specs->len * own_lines->len; i++) {
     GParamSpec *spec = specs->pdata[i % specs->len];
+    /* Inherited properties act alike in every line. */
+    if (i >= specs->len && g_str_has_prefix(g_type_name(spec->owner_type), "Cuv"))
+      continue;
     g_autoptr(GPtrArray) values = extremes_of(spec, TRUE);
     for (guint j = 0; j < values->len; j++)
       check_settings(own_lines->pdata[i / specs->len],

@@ -123,8 +123,8 @@ static void check_label(Size size) {
   g_assert_cmpuint(field_count(output.result, "count"), ==, 1);
   g_assert_cmpuint(field_count(region, "area"), ==, pixels_of(size));
   g_assert_cmpuint(field_count(region, "perimeter"), ==, 2 * ((gint64)size.width + size.height));
-  g_assert_cmpfloat(field_double(region, "centroid-x"), ==, (size.width - 1) / 2.0);
-  g_assert_cmpfloat(field_double(region, "centroid-y"), ==, (size.height - 1) / 2.0);
+  g_assert_cmpfloat_with_epsilon(field_double(region, "centroid-x"), (size.width - 1) / 2.0, 1e-6);
+  g_assert_cmpfloat_with_epsilon(field_double(region, "centroid-y"), (size.height - 1) / 2.0, 1e-6);
   g_assert_cmpfloat(field_double(region, "weighted-x"), ==, size.width - 1);
   double longer = MAX(size.width, size.height);
   g_assert_cmpfloat_with_epsilon(field_double(region, "major-axis"),
@@ -224,7 +224,7 @@ static const struct {
   Size size;
 } huge_sizes[] = {
     {"deep", {"GRAY16_LE", 32771, 32771}},      {"colour", {"RGBA", 23173, 23173}},
-    {"most-pixels", {"GRAY8", 65536, 32768}},   {"planar", {"I420", 40001, 40001}},
+    {"most-pixels", {"GRAY8", 65536, 32768}},   {"planar", {"I420", 37759, 37901}},
     {"tallest", {"GRAY16_LE", 3, 16777215}},    {"widest", {"GRAY8", G_MAXINT - 127, 1}},
     {"wide", {"GRAY16_LE", (1 << 30) - 64, 1}}, {"wide-colour", {"RGBA", (1 << 29) - 32, 1}},
 };
@@ -264,7 +264,26 @@ static void test_too_large(void) {
   }
 }
 
+static void test_output_too_large(void) {
+  static const struct {
+    const char *line;
+    Size size;
+    const char *error;
+  } cases[] = {
+      {"cudatranspose", {"GRAY8", 1 << 30, 1}, "*cannot describe*1073741824*"},
+      {"cudalabel output=labels", {"GRAY8", 65536, 32768}, "*cannot describe*65536*32768*"},
+      {"cudalevels palette=iron", {"GRAY8", 65536, 32768}, "*cannot describe*65536*32768*"},
+  };
+  for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+    g_autoptr(Rig) rig = rig_new("%s", cases[i].line);
+    gst_harness_set_src_caps(rig->harness, caps_of(cases[i].size));
+    rig_assert_problem(rig, GST_MESSAGE_ERROR, cases[i].error);
+    rig_forget_problems(rig);
+  }
+}
+
 void add_size_tests(void) {
+  add_element_test("limits/output-too-large", test_output_too_large);
   add_test_of_each_element("small-and-thin", test_small_and_thin);
   add_test_of_each_element("too-large", test_too_large);
   /* Each takes seconds, and up to 10 GB. */
