@@ -1,5 +1,6 @@
 #include "elements/alarm-watch.h"
 
+#include "elements/histogram.h"
 #include "elements/label.h"
 #include "gst/result-meta.h"
 #include "ops/error.h"
@@ -124,4 +125,48 @@ gboolean cuv_watch_check(const CuvWatch *watch, const CuvAlarmRule *rule, GError
                     rule->above, labels->most_max, watch->result->source);
   return check_floor(watch, "above", rule->above, error) &&
          check_floor(watch, "below", rule->below, error);
+}
+
+static gboolean watches(const CuvWatch *watch, const char *field) {
+  return g_str_equal(watch->field->name, field);
+}
+
+static char *find_limit_out_of_reach(const CuvWatch *watch, const CuvAlarmRule *rule,
+                                     guint32 top_sample) {
+  if (watch->field->kind != CUV_FIELD_SAMPLE && watch->field->kind != CUV_FIELD_LEVEL)
+    return NULL;
+  double least = cuv_result_reading(watch->result, 0),
+         most = cuv_result_reading(watch->result, top_sample);
+  gboolean too_high = cuv_alarm_limit_is_set(rule->above) && rule->above > most;
+  if (!too_high && !(cuv_alarm_limit_is_set(rule->below) && rule->below < least))
+    return NULL;
+  return g_strdup_printf("%s=%g is out of reach: its readings go from %g to %g",
+                         too_high ? "above" : "below", too_high ? rule->above : rule->below, least,
+                         most);
+}
+
+static char *find_in_labels(const CuvWatch *watch, const CuvAlarmRule *rule) {
+  const CuvLabelResult *labels = as_labels(watch->result);
+  gboolean watches_growth = cuv_alarm_limit_is_set(rule->above) && !watches(watch, "count");
+  if (watches_growth && watches(watch, "max") && isfinite(labels->most_max))
+    return g_strdup_printf("a spot that passes threshold-max=%g is no longer seen",
+                           labels->most_max);
+  if (watches_growth && labels->max_area > 0)
+    return g_strdup_printf("a region that grows past max-area=%" G_GUINT64_FORMAT
+                           " is no longer seen",
+                           labels->max_area);
+  return find_limit_out_of_reach(watch, rule, labels->top_sample);
+}
+
+static char *find_in_histogram(const CuvWatch *watch, const CuvAlarmRule *rule) {
+  const CuvHistogramResult *result = (const CuvHistogramResult *)watch->result;
+  if (watches(watch, "saturated") && !result->has_bit_depth && result->top_sample == G_MAXUINT16)
+    return g_strdup("without bit-depth, only a sample of 65535 counts as saturated");
+  if ((watches(watch, "overflow") || watches(watch, "underflow")) && result->range_follows_frame)
+    return g_strdup("its range follows each frame, so nothing lies outside it");
+  return find_limit_out_of_reach(watch, rule, result->top_sample);
+}
+
+char *cuv_watch_find_blind_spot(const CuvWatch *watch, const CuvAlarmRule *rule) {
+  return as_labels(watch->result) ? find_in_labels(watch, rule) : find_in_histogram(watch, rule);
 }

@@ -20,5 +20,8 @@ gboolean cuv_watch_find(CuvWatch *watch, GstBuffer *buffer, const char *source, 
 /* Refuses a limit that the source's thresholds hide. */
 gboolean cuv_watch_check(const CuvWatch *watch, const CuvAlarmRule *rule, GError **error);
 
+/* Why the source can miss what the rule watches for, as text to free; or NULL. */
+char *cuv_watch_find_blind_spot(const CuvWatch *watch, const CuvAlarmRule *rule);
+
 /* The reading under which the value is left out, or -INFINITY. */
 double cuv_watch_floor(const CuvWatch *watch);

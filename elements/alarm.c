@@ -29,7 +29,7 @@ typedef struct {
   GstClockTime period; /* Of the caps' frame rate. */
   GstClockTime since_posted;
   gconstpointer watched_origin, watched_field;
-  gboolean warned_of_pace, warned_of_hysteresis, warned_of_absence;
+  gboolean warned_of_pace, warned_of_hysteresis, warned_of_absence, warned_of_blind_spot;
 } Run;
 
 typedef struct {
@@ -129,6 +129,11 @@ static gboolean is_first(gboolean *has_happened) {
 static void warn_once(VisionAlarm *self, const CuvAlarmRule *rule, const CuvWatch *watch,
                       CuvPaceStep step) {
   Run *run = &self->run;
+  g_autofree char *blind_spot = cuv_watch_find_blind_spot(watch, rule);
+  if (blind_spot && !run->warned_of_blind_spot)
+    cuv_post_warning(self, "The alarm can miss what '%s' measures: %s", watch->result->source,
+                     blind_spot);
+  run->warned_of_blind_spot = blind_spot != NULL;
   if (step.is_sparse && rule->dwell_seconds > 0 && is_first(&run->warned_of_pace))
     cuv_post_warning(
         self, "Frames come every %g s but last %g s, so dwell-seconds passes that much slower",

@@ -106,10 +106,15 @@ static void check_depth(CudaHistogram *self, int bit_depth, guint32 max) {
 static gboolean measure(CuvMeasure *self, const CuvJob *job, const CuvSelection *selection,
                         GError **error) {
   CuvHistogramSettings settings = ((const Settings *)job->settings)->histogram;
-  CuvHistogram *histogram = &((CuvHistogramResult *)job->result)->histogram;
+  CuvHistogramResult *result = (CuvHistogramResult *)job->result;
+  CuvHistogram *histogram = &result->histogram;
   settings.selection = *selection;
   if (!cuv_histogram(job->worker, &settings, job->in, job->out, histogram, error))
     return FALSE;
+  result->top_sample =
+      (1U << (settings.bit_depth ? settings.bit_depth : cuv_sample_bits(job->in))) - 1;
+  result->has_bit_depth = settings.bit_depth != 0;
+  result->range_follows_frame = cuv_histogram_range_follows_frame(&settings);
   check_depth((CudaHistogram *)self, settings.bit_depth, histogram->max);
   return TRUE;
 }

@@ -7,6 +7,8 @@
 typedef struct {
   CuvResult common;
   CuvHistogram histogram;
+  guint32 top_sample; /* By `bit-depth`, or else the container's. */
+  gboolean has_bit_depth, range_follows_frame;
 } CuvHistogramResult;
 
 extern const CuvResultType cuv_histogram_result_type;

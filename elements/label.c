@@ -201,6 +201,8 @@ static gboolean measure(CuvMeasure *self, const CuvJob *job, const CuvSelection 
   settings.readings = job->original;
   settings.threshold = limit_in_counts(job->result, asked->threshold);
   settings.threshold_max = limit_in_counts(job->result, asked->threshold_max);
+  result->max_area = settings.max_area;
+  result->top_sample = (1U << cuv_sample_bits(job->original ? job->original : job->in)) - 1;
   result->shape = settings.shape;
   result->contours = settings.contours;
   if (!cuv_label(job->worker, &settings, job->in, job->out, &result->labels, error))

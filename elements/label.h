@@ -11,6 +11,8 @@ typedef struct {
   double threshold, threshold_dark; /* Those of `labels`, as readings. */
   /* Readings beyond which fixed thresholds hide a spot. They are infinite where unset. */
   double least_max, most_max;
+  guint64 max_area;   /* The setting. */
+  guint32 top_sample; /* The container's. */
 } CuvLabelResult;
 
 extern const CuvResultType cuv_label_result_type;

@@ -19,9 +19,8 @@ static gboolean set_range(CuvHistogramJob *job, const CuvHistogramSettings *sett
     return cuv_fail(error, CUV_ERROR_SETTINGS,
                     "The range from range-start=%d to range-end=%d is empty", start, end);
 
-  gboolean automatic = !settings->bit_depth && !settings->range_start && !settings->range_end;
   job->range_start = start;
-  job->range_end = automatic ? 0 : end;
+  job->range_end = cuv_histogram_range_follows_frame(settings) ? 0 : end;
   job->saturation = top - 1;
   return TRUE;
 }

@@ -16,6 +16,10 @@ typedef struct {
   gboolean want_counts;
 } CuvHistogramSettings;
 
+CUV_INLINE gboolean cuv_histogram_range_follows_frame(const CuvHistogramSettings *settings) {
+  return !settings->bit_depth && !settings->range_start && !settings->range_end;
+}
+
 /* Values are in counts, and positions are the whole frame's. */
 typedef struct {
   CuvRect rect; /* What was measured. */

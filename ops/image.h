@@ -41,6 +41,11 @@ typedef struct {
 
 const CuvFormatInfo *cuv_format_info(CuvFormat format);
 
+/* Of what a measurement reads: grey, luma or one colour. */
+CUV_INLINE int cuv_sample_bits(const CuvImage *image) {
+  return image->planes[0].pixel_bytes == 2 ? 16 : 8;
+}
+
 /* An image with its planes' sizes and tight strides, and no data yet. */
 CuvImage cuv_image_describe(CuvFormat format, int width, int height);
 

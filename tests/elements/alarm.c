@@ -206,6 +206,34 @@ static void test_a_threshold_inside_the_hysteresis_warns(void) {
   rig_assert_problem(rig, GST_MESSAGE_WARNING, "hysteresis=200 is cut short*threshold=500*");
 }
 
+static void test_blind_spots_warn(void) {
+  static const char *const cases[][2] = {
+      {"cudalabel threshold=100 threshold-max=900 ! visionalarm above=800",
+       "passes threshold-max=900"},
+      {"cudalabel max-area=50 ! visionalarm above=800", "grows past max-area=50"},
+      {"cudalabel max-area=50 ! visionalarm field=largest-area above=100",
+       "grows past max-area=50"},
+      {"cudalabel scale=0.04 offset=-273.15 ! visionalarm above=10000",
+       "above=10000 is out of reach*-273.15 to 2348.25"},
+      {"cudahistogram bit-depth=14 scale=0.04 offset=-273.15 ! visionalarm above=400",
+       "above=400 is out of reach*382.17"},
+      {"cudahistogram ! visionalarm field=mean below=-20", "below=-20 is out of reach"},
+      {"cudahistogram ! visionalarm field=saturated above=1", "without bit-depth"},
+      {"cudahistogram ! visionalarm field=overflow above=1", "range follows each frame"},
+      {"cudahistogram bit-depth=16 ! visionalarm field=saturated above=1"},
+      {"cudahistogram range-end=900 ! visionalarm field=overflow above=1"},
+      {"cudahistogram bit-depth=14 ! visionalarm above=16383 below=0"},
+      {"cudalabel max-area=50 ! visionalarm field=count above=9"},
+  };
+  for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+    g_autoptr(Rig) rig = rig_new("%s", cases[i][0]);
+    assert_states(rig, "55", "__");
+    g_autofree char *glob = g_strconcat("The alarm can miss what *", cases[i][1], "*", NULL);
+    if (cases[i][1])
+      rig_assert_problem(rig, GST_MESSAGE_WARNING, glob);
+  }
+}
+
 static void test_changes_while_raised(void) {
   g_autoptr(Rig) rig = rig_new("cudahistogram ! visionalarm name=a above=500 clear-seconds=0.12");
   assert_states(rig, "6", "R");
@@ -361,6 +389,7 @@ int main(int argc, char **argv) {
   add_element_test("alarm/saturated", test_a_count_has_no_reading_unit);
   add_element_test("alarm/no-region-and-below", test_no_region_never_clears_a_lower_limit);
   add_element_test("alarm/threshold-in-hysteresis", test_a_threshold_inside_the_hysteresis_warns);
+  add_element_test("alarm/blind-spots-warn", test_blind_spots_warn);
   add_element_test("alarm/changes-while-raised", test_changes_while_raised);
   add_element_test("alarm/seek", test_a_seek_neither_clears_nor_delays);
   add_element_test("alarm/raised-property", test_raised_notifies_and_a_restart_clears);
