@@ -18,6 +18,9 @@ void *cuv_allocate(gsize count, gsize size, const char *purpose, GError **error)
 gboolean cuv_check_room(gsize size, const char *purpose, GError **error) {
   if (size < SMALL_BYTES)
     return TRUE;
-  g_autofree void *untouched = g_try_malloc(size);
-  return untouched || fail(size, purpose, error);
+  void *untouched = g_try_malloc(size);
+  if (!untouched)
+    return fail(size, purpose, error);
+  g_free(untouched);
+  return TRUE;
 }

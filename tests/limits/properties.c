@@ -100,6 +100,7 @@ static void assert_is_json(const char *text) {
     g_autoptr(GError) error = NULL;
     g_autoptr(JsonNode) node = json_from_string(*line, &error);
     g_assert_no_error(error);
+    g_assert_true(JSON_NODE_HOLDS_OBJECT(node));
     g_assert_null(strstr(*line, "null"));
   }
 }

@@ -58,8 +58,9 @@ static Output process(Size size, const char *settings) {
     rig_assert_problem(rig, GST_MESSAGE_ERROR, "no error");
   Output output = {gst_harness_pull(rig->harness), .result = rig_take_result(rig, subject())};
   g_autoptr(GstCaps) caps = rig_output_caps(rig);
-  g_assert_true(g_str_equal(subject(), "visionreport") ||
-                gst_video_info_from_caps(&output.info, caps));
+  gst_video_info_init(&output.info);
+  if (!g_str_equal(subject(), "visionreport"))
+    g_assert_true(gst_video_info_from_caps(&output.info, caps));
   return output;
 }
 

@@ -217,7 +217,7 @@ void picture_assert_equal(const Picture *actual, const Picture *expected) {
 }
 
 CuvMask *random_mask(int width, int height, CuvRect kept) {
-  g_autoptr(Picture) drawn = picture_new_random_layout(CUV_FORMAT_GRAY8, width, height);
+  Picture *drawn = picture_new_random_layout(CUV_FORMAT_GRAY8, width, height);
   picture_fill_random(drawn, 0, random_length(8) - 1);
   for (int patches = random_between(0, 4); patches > 0; patches--) {
     int x = random_between(0, width - 1), y = random_between(0, height - 1);
@@ -225,5 +225,7 @@ CuvMask *random_mask(int width, int height, CuvRect kept) {
     picture_fill_rect(drawn, patch, g_test_rand_bit() ? 0 : random_between(1, 255));
   }
   picture_set(drawn, kept.x, kept.y, 1);
-  return cuv_mask_new(&drawn->image.planes[0], "random");
+  CuvMask *mask = cuv_mask_new(&drawn->image.planes[0], "random");
+  picture_free(drawn);
+  return mask;
 }
