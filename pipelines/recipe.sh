@@ -42,13 +42,15 @@ choose_regions() {
   label=(cudalabel post-messages=false "$@")
 }
 
-# Sets `leak` and `display` to the start and the end of a display branch. Nothing before it waits
-# for the sink: frames leak, the allocation query stops short, and a cuda* element ends QoS events.
+# Sets `leak`, `fit` and `display` to the parts of a display branch. Nothing before it waits for the
+# sink: frames leak, the allocation query stops short, and a cuda* element ends QoS events. Nor does
+# the source hear what the sink would like, since typefind passes no caps query on.
 open_display() {
   [[ -n ${CUV_VIDEO_SINK:-}${DISPLAY:-}${WAYLAND_DISPLAY:-} ]] ||
     fail "there is no display. Name a sink in CUV_VIDEO_SINK, or use pipelines/log"
   local sink=()
   split_line sink "${CUV_VIDEO_SINK:-autovideosink sync=false}"
+  fit=(typefind ! videoscale)
   display=(videoconvert ! "${sink[@]}")
   leak=(identity drop-allocation=true ! queue leaky=downstream max-size-buffers=1 max-size-bytes=0
     max-size-time=0)
