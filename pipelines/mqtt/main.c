@@ -135,7 +135,7 @@ int main(int argc, char **argv) {
 
   gboolean went_well = player_run(pipeline, outbox, silence_seconds);
   broker_finish(broker);
-  outbox_log_leftovers(outbox);
+  outbox_finish(outbox);
   fflush(NULL);
   _exit(went_well ? EXIT_SUCCESS : EXIT_FAILURE);
 }

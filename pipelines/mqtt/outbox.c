@@ -262,15 +262,20 @@ static void log_drops(Outbox *outbox, gboolean is_last) {
     say("Dropped %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT " measurements", dropped, added);
 }
 
-void outbox_log_drops(Outbox *outbox) {
+void outbox_tend(Outbox *outbox) {
   log_drops(outbox, FALSE);
+  g_mutex_lock(&outbox->alarm_lock);
+  spool_save(outbox->spool);
+  g_mutex_unlock(&outbox->alarm_lock);
 }
 
-void outbox_log_leftovers(Outbox *outbox) {
+void outbox_finish(Outbox *outbox) {
   log_drops(outbox, TRUE);
   g_mutex_lock(&outbox->alarm_lock);
-  guint changes = spool_length(outbox->spool);
+  guint unsaved = spool_save(outbox->spool), changes = spool_length(outbox->spool) - unsaved;
   g_mutex_unlock(&outbox->alarm_lock);
   if (changes > 0)
     say("%u alarm changes wait in the spool for the next start", changes);
+  if (unsaved > 0)
+    say("%u alarm changes are lost: neither the broker nor the spool took them", unsaved);
 }

@@ -39,10 +39,10 @@ Letter *outbox_greet(Outbox *outbox);
 Letter *outbox_take(Outbox *outbox);
 void outbox_settle(Outbox *outbox, Letter *letter, gboolean delivered);
 
-/* Logs the count of dropped measurements, if it has grown. */
-void outbox_log_drops(Outbox *outbox);
-/* Logs what never reached the broker. */
-void outbox_log_leftovers(Outbox *outbox);
+/* Now and then: saves the changes that the disk refused, and logs any new drops. */
+void outbox_tend(Outbox *outbox);
+/* At the end: saves them likewise, and logs what never reached the broker. */
+void outbox_finish(Outbox *outbox);
 
 void letter_free(Letter *letter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Letter, letter_free)

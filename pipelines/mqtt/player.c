@@ -4,7 +4,7 @@
 
 #define DRAINING_SECONDS 10
 #define STOPPING_TIME (2 * G_TIME_SPAN_SECOND)
-#define DROP_LOG_SECONDS 60
+#define TENDING_SECONDS 60
 
 typedef struct {
   GstElement *pipeline;
@@ -195,8 +195,8 @@ static void guard_against_silence(Player *player, guint limit_seconds) {
   }
 }
 
-static gboolean on_drop_log_due(gpointer outbox) {
-  outbox_log_drops(outbox);
+static gboolean on_tending_due(gpointer outbox) {
+  outbox_tend(outbox);
   return G_SOURCE_CONTINUE;
 }
 
@@ -234,7 +234,7 @@ gboolean player_run(GstElement *pipeline, Outbox *outbox, guint silence_seconds)
   g_unix_signal_add(SIGINT, on_signal, &player);
   g_unix_signal_add(SIGTERM, on_signal, &player);
   guard_against_silence(&player, silence_seconds);
-  g_timeout_add_seconds(DROP_LOG_SECONDS, on_drop_log_due, outbox);
+  g_timeout_add_seconds(TENDING_SECONDS, on_tending_due, outbox);
   gst_element_call_async(pipeline, play, NULL, NULL);
   g_main_loop_run(loop);
 

@@ -9,9 +9,11 @@
 
 struct Spool {
   char *folder;
-  GQueue waiting; /* Numbers, in order. */
+  GQueue waiting;   /* Numbers, in order. */
+  GTree *unwritten; /* From a number to its text. */
   gsize last_number;
   guint taken;
+  gboolean has_logged_failure;
 };
 
 static char *path_of(const Spool *spool, gsize number) {
@@ -45,6 +47,7 @@ Spool *spool_open(const char *folder, GError **error) {
     return NULL;
   Spool *spool = g_new0(Spool, 1);
   spool->folder = g_strdup(folder);
+  spool->unwritten = g_tree_new_full(compare_numbers, NULL, NULL, g_free);
   for (const char *name; (name = g_dir_read_name(files));)
     if (number_of(name))
       g_queue_push_tail(&spool->waiting, GSIZE_TO_POINTER(number_of(name)));
@@ -53,16 +56,36 @@ Spool *spool_open(const char *folder, GError **error) {
   return spool;
 }
 
+static gboolean write_file(const Spool *spool, gsize number, const char *text, GError **error) {
+  g_autofree char *path = path_of(spool, number);
+  /* Not synced: a busy disk would hold the alarm up. */
+  return g_file_set_contents_full(
+      path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0600,
+      error);
+}
+
+guint spool_save(Spool *spool) {
+  g_autoptr(GError) error = NULL;
+  for (GTreeNode *oldest; (oldest = g_tree_node_first(spool->unwritten));) {
+    gpointer number = g_tree_node_key(oldest);
+    if (!write_file(spool, GPOINTER_TO_SIZE(number), g_tree_node_value(oldest), &error))
+      break;
+    g_tree_remove(spool->unwritten, number);
+    spool->has_logged_failure = FALSE;
+  }
+  if (error && !spool->has_logged_failure)
+    say("Alarm changes wait in memory until the spool can be written: %s", error->message);
+  spool->has_logged_failure |= error != NULL;
+  return g_tree_nnodes(spool->unwritten);
+}
+
 gboolean spool_add(Spool *spool, const char *text, GError **error) {
   if (spool_length(spool) >= SPOOL_LIMIT)
     return fail(error, "%d changes already wait in '%s'", SPOOL_LIMIT, spool->folder);
-  g_autofree char *path = path_of(spool, spool->last_number + 1);
-  /* Not synced: a busy disk would hold the alarm up. */
-  if (!g_file_set_contents_full(path, text, -1,
-                                G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
-                                0600, error))
-    return FALSE;
-  g_queue_push_tail(&spool->waiting, GSIZE_TO_POINTER(++spool->last_number));
+  gpointer number = GSIZE_TO_POINTER(++spool->last_number);
+  g_queue_push_tail(&spool->waiting, number);
+  g_tree_insert(spool->unwritten, number, g_strdup(text));
+  spool_save(spool);
   return TRUE;
 }
 
@@ -73,14 +96,16 @@ gsize spool_take(Spool *spool) {
 
 char *spool_read(const Spool *spool, gsize number, GError **error) {
   g_autofree char *path = path_of(spool, number);
-  char *text = NULL;
-  g_file_get_contents(path, &text, NULL, error);
+  char *text = g_strdup(g_tree_lookup(spool->unwritten, GSIZE_TO_POINTER(number)));
+  if (!text)
+    g_file_get_contents(path, &text, NULL, error);
   return text;
 }
 
 void spool_remove(Spool *spool, gsize number) {
   g_autofree char *path = path_of(spool, number);
-  g_unlink(path);
+  if (!g_tree_remove(spool->unwritten, GSIZE_TO_POINTER(number)))
+    g_unlink(path);
   spool->taken--;
 }
 
