@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <mosquitto.h>
 #include <mqtt_protocol.h>
+#include <netdb.h>
+#include <poll.h>
 
 /* The library and the socket hold no more than these, so an alarm never queues behind much. */
 #define MOST_UNACKNOWLEDGED 64
@@ -155,10 +157,35 @@ static void send_letters(Session *session) {
   }
 }
 
-static void session_run(Session *session) {
+/* The kernel's own tries would come ever more rarely, for two minutes. Returns an errno. */
+static int await_connection(int socket) {
+  struct pollfd wait = {socket, POLLOUT};
+  if (TEMP_FAILURE_RETRY(poll(&wait, 1, SLOWEST_RETRY / G_TIME_SPAN_MILLISECOND)) <= 0)
+    return ETIMEDOUT;
+  int failure = 0;
+  getsockopt(socket, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});
+  return failure == 0 && wait.revents & POLLHUP ? ECONNREFUSED : failure;
+}
+
+/* With TLS the library needs the host's name, to check it. It then takes the first address that
+ * suits the local one, so only the family can be chosen. */
+static gboolean session_reach(Session *session, const struct addrinfo *address) {
   const BrokerSettings *settings = session->broker->settings;
-  check(session, mosquitto_connect(session->client, settings->host, settings->port,
-                                   settings->keepalive_seconds));
+  char number[NI_MAXHOST] = "";
+  getnameinfo(address->ai_addr, address->ai_addrlen, number, sizeof number, NULL, 0,
+              NI_NUMERICHOST);
+  const char *local = address->ai_family == AF_INET ? "0.0.0.0" : "::";
+  if (!check(session, mosquitto_connect_bind_async(
+                          session->client, settings->use_tls ? settings->host : number,
+                          settings->port, settings->keepalive_seconds, local)))
+    return FALSE;
+  int failure = await_connection(mosquitto_socket(session->client));
+  if (failure)
+    note_problem(session, g_strdup(g_strerror(failure)));
+  return !failure;
+}
+
+static void session_run(Session *session) {
   while (!session->problem && !session->is_done) {
     if (session->is_accepted)
       send_letters(session);
@@ -168,18 +195,45 @@ static void session_run(Session *session) {
     mosquitto_disconnect(session->client);
 }
 
-/* Returns whether the farewell arrived. A problem that lasts is logged once. */
-static gboolean connect_once(Broker *broker) {
-  g_auto(Session) session = {broker};
-  if (session_prepare(&session))
-    session_run(&session);
-  if (!session.is_done && g_strcmp0(session.problem, broker->logged_problem) != 0) {
-    say("No connection to the broker %s, port %d: %s", broker->settings->host,
-        broker->settings->port, session.problem);
-    g_free(broker->logged_problem);
-    broker->logged_problem = g_steal_pointer(&session.problem);
+/* A problem that lasts is logged once. */
+static void log_problem(Broker *broker, const char *problem) {
+  if (g_strcmp0(problem, broker->logged_problem) == 0)
+    return;
+  say("No connection to the broker %s, port %d: %s", broker->settings->host, broker->settings->port,
+      problem);
+  g_free(broker->logged_problem);
+  broker->logged_problem = g_strdup(problem);
+}
+
+/* Uses the first address that answers. Returns whether the farewell arrived. */
+static gboolean connect_to_any(Broker *broker, const struct addrinfo *address) {
+  g_autofree char *first_problem = NULL;
+  for (; address; address = address->ai_next) {
+    g_auto(Session) session = {broker};
+    if (session_prepare(&session) && session_reach(&session, address)) {
+      session_run(&session);
+      if (!session.is_done)
+        log_problem(broker, session.problem);
+      return session.is_done;
+    }
+    if (!first_problem)
+      first_problem = g_steal_pointer(&session.problem);
   }
-  return session.is_done;
+  log_problem(broker, first_problem);
+  return FALSE;
+}
+
+static gboolean connect_once(Broker *broker) {
+  struct addrinfo *addresses;
+  int status = getaddrinfo(broker->settings->host, NULL,
+                           &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses);
+  if (status != 0) {
+    log_problem(broker, gai_strerror(status));
+    return FALSE;
+  }
+  gboolean is_done = connect_to_any(broker, addresses);
+  freeaddrinfo(addresses);
+  return is_done;
 }
 
 static gpointer keep_connected(gpointer data) {
@@ -189,9 +243,10 @@ static gpointer keep_connected(gpointer data) {
     gint64 started = g_get_monotonic_time();
     if (connect_once(broker) || is_last_try)
       break;
-    if (g_get_monotonic_time() - started > SLOWEST_RETRY)
+    GTimeSpan spent = g_get_monotonic_time() - started;
+    if (spent > SLOWEST_RETRY)
       delay = FIRST_RETRY;
-    is_last_try = g_async_queue_timeout_pop(broker->hurry, delay) != NULL;
+    is_last_try = g_async_queue_timeout_pop(broker->hurry, MAX(delay - spent, 0)) != NULL;
   }
   g_async_queue_push(broker->finished, broker);
   return NULL;
