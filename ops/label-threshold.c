@@ -62,43 +62,42 @@ static Moments take_moments(const CuvSampleCounts *counts) {
 }
 
 /* Returns the measure's whole part, since difference^2 does not fit in 128 bits. */
-static CuvWideSum divide_split(const Split *split, CuvWideSum *remainder) {
-  CuvWideSum quotient = split->difference / split->product;
-  CuvWideSum rest = split->difference % split->product;
-  *remainder = rest * rest % split->product;
-  return quotient * (quotient * split->product + 2 * rest) + rest * rest / split->product;
+static CuvWideSum divide_split(Split split, CuvWideSum *remainder) {
+  CuvWideSum quotient = split.difference / split.product;
+  CuvWideSum rest = split.difference % split.product;
+  *remainder = rest * rest % split.product;
+  return quotient * (quotient * split.product + 2 * rest) + rest * rest / split.product;
 }
 
-static gboolean is_better_split(const Split *split, const Split *best) {
-  if (fabs(split->estimate - best->estimate) > 1e-12 * best->estimate)
-    return split->estimate > best->estimate;
+static gboolean is_better_split(Split split, Split best) {
+  if (G_LIKELY(fabs(split.estimate - best.estimate) > 1e-12 * best.estimate))
+    return split.estimate > best.estimate;
   CuvWideSum remainder, best_remainder;
   CuvWideSum whole = divide_split(split, &remainder);
   CuvWideSum best_whole = divide_split(best, &best_remainder);
   if (whole != best_whole)
     return whole > best_whole;
-  return remainder * best->product > best_remainder * split->product;
+  return remainder * best.product > best_remainder * split.product;
 }
 
 static uint32_t otsu_cut(const CuvSampleCounts *counts, const Moments *all) {
   Split best = {0, 1, 0};
+  CuvWideSum difference = 0;
   uint32_t cut = counts->max;
-  uint64_t pixels_below = 0, sum_below = 0;
+  int64_t pixels = (int64_t)all->pixels, pixels_below = 0;
   for (uint32_t sample = counts->min; sample <= counts->max; sample++) {
-    uint64_t count = count_of(counts, sample);
-    uint64_t product = pixels_below * (all->pixels - pixels_below);
-    if (count > 0 && product > 0) {
-      Split split = {(CuvWideSum)all->sum * pixels_below - (CuvWideSum)sum_below * all->pixels,
-                     product};
-      double difference = cuv_wide_to_double(split.difference);
-      split.estimate = difference * difference / (double)split.product;
-      if (is_better_split(&split, &best)) {
-        best = split;
-        cut = sample;
-      }
+    int64_t count = counts->counts[sample - counts->min],
+            product = pixels_below * (pixels - pixels_below);
+    if (count == 0)
+      continue;
+    double rounded = cuv_wide_to_double(difference);
+    Split split = {difference, product, rounded * rounded / (double)product};
+    if (product > 0 && is_better_split(split, best)) {
+      best = split;
+      cut = sample;
     }
     pixels_below += count;
-    sum_below += count * sample;
+    difference += (__int128)count * ((int64_t)all->sum - sample * pixels);
   }
   return cut;
 }
