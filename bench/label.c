@@ -11,7 +11,7 @@ enum {
   WARMTH = 2000,
   BYTE_THRESHOLD = 128,
   DISCS = 200,
-  LAUNCHES = 7,
+  LAUNCHES = 7, /* That the targets for small frames allow for. */
 };
 
 #define DISCS_4K "label/discs/4K"

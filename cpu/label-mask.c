@@ -113,8 +113,6 @@ static void number_runs(Labelling *self) {
   self->n_runs = self->row_runs[self->job->samples.height] = total;
 }
 
-/* A one-pixel gap in a row, with foreground above or below it, has all its neighbours in one
- * 8-connected region. So a run may pass over it. */
 static void bridge_and_mark_starts(Labelling *self, Band *band) {
   const int64_t row_words = self->row_words;
   for (int64_t y = band->top; y < band->bottom; y++) {
@@ -125,7 +123,8 @@ static void bridge_and_mark_starts(Labelling *self, Band *band) {
     for (int64_t i = 0; i < row_words; i++) {
       uint64_t to_the_right =
           mask[i] >> 1 | (i + 1 < row_words ? mask[i + 1] << (WORD_BITS - 1) : 0);
-      covered[i] = mask[i] | (bits_to_the_left(mask, i) & to_the_right & (above[i] | below[i]));
+      covered[i] =
+          mask[i] | CUV_LABEL_BRIDGES(bits_to_the_left(mask, i), to_the_right, above[i], below[i]);
     }
   }
   mark_starts(self, band);

@@ -64,12 +64,8 @@ CUV_KERNEL(CUV_LABEL_THREADS) label_find_stops(LABEL_PLAN) {
 }
 
 CUV_DEVICE CuvEdge first_edge(const CuvLabelPlan &p, uint32_t place) {
-  uint32_t root = p.listed[place].root, word = word_of_id(p, root);
-  uint32_t column = word % p.columns, y = word / p.columns;
-  uint32_t starts = run_starts(joins_at(p, column, y));
-  for (uint32_t run = run_of_id(p, root); run > 0; run--)
-    starts = without_lowest(starts);
-  return {(int32_t)(column * WORD_PIXELS + lowest_bit(starts)), (int32_t)y, CUV_EDGE_TOP};
+  uint32_t first = p.listed[place].first_pixel, width = p.job.samples.width;
+  return {(int32_t)(first % width), (int32_t)(first / width), CUV_EDGE_TOP};
 }
 
 struct Stretch {
@@ -126,8 +122,8 @@ CUV_KERNEL(CUV_LABEL_THREADS) label_link_stops(LABEL_PLAN) {
   take_turn();
   visit_stretches(p, [&](Stretch stretch, CuvStop *stop) {
     if (stop) {
-      uint32_t id = id_of_piece(p, piece_at(p, stretch.from.x, stretch.from.y));
-      stretch.place = stop->place = place_in_list(p, follow_to_root(p, &id));
+      uint32_t id = piece_at(p, stretch.from.x, stretch.from.y);
+      stretch.place = stop->place = place_in_list(p, follow_to_root(p, load_piece(p, id), &id));
     }
     if (stretch.place != NOT_LISTED)
       store_hop(p, stretch.hop, walk(p, stretch, [](uint32_t, CuvEdge) {}));

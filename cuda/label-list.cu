@@ -1,209 +1,171 @@
-/* Counts the regions, and chooses and orders those that are listed. A block takes one band: it
- * numbers the roots there and sorts the best of them. Then each of those finds its place in the
- * whole list by counting the better ones in every band. Bound by latency, not by throughput. */
-#include "cuda/block.cuh"
+/* Counts the regions, and chooses those to measure. A block takes one band, and numbers the roots
+ * there. For a short list it puts its best forward, which are ordered while they are measured. For
+ * a long one it sorts them, and each then finds its place in the list by counting the better ones
+ * in every band. Bound by latency, not by throughput. */
 #include "cuda/flag.cuh"
-#include "cuda/label-pieces.cuh"
+#include "cuda/label-choose.cuh"
 
 constexpr uint32_t THREADS = CUV_LABEL_BAND_THREADS;
-constexpr uint32_t WARPS = THREADS / WARP_SIZE;
-constexpr uint32_t CHUNK = 256; /* So many are sorted by comparing each with all. */
+constexpr uint32_t CHUNK = 256; /* A long list is sorted in stretches of so many. */
 
-/* Roots, and as much room again. */
-struct RootList {
-  uint32_t *ids, *spare;
-  uint32_t length;
-
-  __device__ __forceinline__ RootList moved(uint32_t new_length) const {
-    return {spare, ids, new_length};
-  }
-};
-
-/* Worse than any region. */
-CUV_DEVICE CuvCandidate nobody() {
-  return {0, ~0U, 0};
-}
-
-CUV_DEVICE bool is_better(const CuvCandidate &a, const CuvCandidate &b) {
-  return a.key + (a.root < b.root) > b.key;
-}
-
-CUV_DEVICE void keep_better(CuvCandidate *best, CuvCandidate other) {
-  if (is_better(other, *best))
-    *best = other;
-}
-
-CUV_DEVICE CuvCandidate make_candidate(const CuvLabelPlan &p, uint32_t id, const CuvPiece &root) {
+CUV_DEVICE CuvCandidate candidate_of(const CuvLabelPlan &p, uint32_t id) {
+  CuvPiece root = p.pieces[id];
   return {cuv_label_sort_key(p.job.sort_by, cuv_label_peak_sample(root.peak), root.area), id,
           root.link};
 }
 
-CUV_DEVICE CuvCandidate candidate_of(const CuvLabelPlan &p, uint32_t id) {
-  return make_candidate(p, id, CuvPiece(*piece_with_id(p, id)));
+/* A band has the segments that start among its words. */
+CUV_DEVICE uint32_t first_segment_of_band(const CuvLabelPlan &p, uint32_t band) {
+  uint32_t word = min(band * p.band_words, p.n_words);
+  return word / p.columns * p.tiles_across +
+         ((word % p.columns + tile_columns(p) - 1) >> p.column_shift);
 }
 
-CUV_DEVICE CuvLabelTotals warp_totals(const CuvLabelTotals &totals) {
-  return {warp_sum(totals.count), warp_sum(totals.foreground), warp_max(totals.largest_area),
-          warp_max_wide(totals.peak)};
+CUV_DEVICE uint32_t first_id_of_segment(const CuvLabelPlan &p, uint32_t segment) {
+  return first_id(p, segment % p.tiles_across << p.column_shift, segment / p.tiles_across);
 }
 
-CUV_DEVICE CuvLabelTotals combine(const CuvLabelTotals &a, const CuvLabelTotals &b) {
-  return {a.count + b.count, a.foreground + b.foreground, max(a.largest_area, b.largest_area),
-          max(a.peak, b.peak)};
+struct Band {
+  uint32_t first_segment, end_segment, first_id;
+};
+
+CUV_DEVICE Band own_band(const CuvLabelPlan &p) {
+  uint32_t first = first_segment_of_band(p, blockIdx.x);
+  return {first, first_segment_of_band(p, blockIdx.x + 1), first_id_of_segment(p, first)};
 }
 
+/* Has a barrier. */
 CUV_DEVICE void store_band_totals(const CuvLabelPlan &p, CuvLabelTotals totals) {
-  __shared__ CuvLabelTotals of_warps[WARPS];
+  __shared__ CuvLabelTotals of_warps[WARP_SIZE];
   totals = warp_totals(totals);
   if (lane_index() == 0)
     of_warps[warp_index()] = totals;
   __syncthreads();
-  if (warp_index() == WARPS - 1) {
-    totals = warp_totals(of_warps[lane_index()]);
-    if (lane_index() == 0) {
-      p.state->band_totals[blockIdx.x] = totals;
-      p.state->bands.counts[blockIdx.x] = totals.count;
-    }
-  }
+  if (warp_index() != THREADS / WARP_SIZE - 1)
+    return;
+  totals = warp_totals((uint32_t)lane_index() < THREADS / WARP_SIZE ? of_warps[lane_index()]
+                                                                    : CuvLabelTotals{});
+  if (lane_index() == 0)
+    p.state->band_totals[blockIdx.x] = totals;
 }
 
-/* Some of the runs in a thread's two words: 32 bits for each word. */
-struct RunSet {
-  uint32_t word;
-  uint64_t bits;
-
-  __device__ __forceinline__ uint32_t take(const CuvLabelPlan &p) {
-    int bit = __ffsll(bits) - 1;
-    bits &= bits - 1;
-    return run_id(p, word + bit / 32, bit % 32);
-  }
+struct IdRange {
+  uint32_t first, end;
 };
 
-/* Calls `visit(id, piece, bit)` for each run, in order, with several loads under way at once. */
-template <typename Visit>
-CUV_DEVICE void visit_pieces(const CuvLabelPlan &p, RunSet runs, Visit visit) {
-  constexpr int BATCH = 3;
-  while (runs.bits) {
-    RunSet batch = runs;
-    uint32_t ids[BATCH] = {};
-    CuvPiece pieces[BATCH] = {};
+/* Neighbouring threads share out a segment's pieces, in order. */
+CUV_DEVICE IdRange share_of_segment(const CuvLabelPlan &p, uint32_t segment, uint32_t end_segment) {
+  uint32_t count = segment < end_segment ? p.segment_pieces[segment] : 0;
+  uint32_t first = first_id_of_segment(p, segment), lane = threadIdx.x & ((1U << p.lane_shift) - 1);
+  return {first + (count * lane >> p.lane_shift), first + (count * (lane + 1) >> p.lane_shift)};
+}
+
+/* Returns a bit for each of the first 32 pieces that is a counted root. */
+CUV_DEVICE uint32_t add_up_roots(const CuvLabelPlan &p, IdRange ids, CuvLabelTotals *totals) {
+  constexpr uint32_t BATCH = 4;
+  uint32_t counted = 0, bit = 1;
+  for (uint32_t first = ids.first; first < ids.end; first += BATCH) {
+    CuvPiece pieces[BATCH];
 #pragma unroll
-    for (int i = 0; i < BATCH; i++)
-      if (runs.bits)
-        pieces[i] = *piece_with_id(p, ids[i] = runs.take(p));
+    for (uint32_t i = 0; i < BATCH; i++)
+      pieces[i] = first + i < ids.end ? p.pieces[first + i] : CuvPiece{};
 #pragma unroll
-    for (int i = 0; i < BATCH; i++, batch.bits &= batch.bits - 1)
-      if (batch.bits)
-        visit(ids[i], pieces[i], batch.bits & -batch.bits);
+    for (uint32_t i = 0; i < BATCH; i++, bit *= 2)
+      if (cuv_label_is_counted(&p.job, pieces[i].area)) {
+        *totals = combine(*totals, {1, pieces[i].area, pieces[i].area, pieces[i].peak});
+        counted |= bit;
+      }
   }
+  return counted;
 }
 
-/* The best of the lanes' candidates, or the worst. */
-template <bool BEST> CUV_DEVICE CuvCandidate warp_pick(const CuvCandidate &own) {
-  uint64_t key = BEST ? warp_max_wide(own.key) : ~warp_max_wide(~own.key);
-  bool has_key = own.key == key;
-  return {key, BEST ? warp_min(has_key ? own.root : ~0U) : warp_max(has_key ? own.root : 0U), 0};
-}
-
-/* From each thread's best, a bar that at least `wanted` reach: some warps each vouch for a share of
- * them. Fewer warps take longer and set a higher bar. Neighbours go to different warps, as the best
- * often lie together. */
-CUV_DEVICE CuvCandidate find_bar(CuvCandidate best, uint32_t wanted) {
-  __shared__ CuvCandidate dealt[WARPS][WARP_SIZE + 1], bars[WARPS];
-  uint32_t judges = wanted <= CHUNK / 2 ? WARPS / 4 : WARPS;
-  dealt[warp_index()][lane_index()] = best;
-  __syncthreads();
-  if ((uint32_t)warp_index() < judges) {
-    CuvCandidate bar = best = nobody();
-    for (uint32_t i = warp_index(); i < WARP_SIZE; i += judges)
-      keep_better(&best, dealt[(lane_index() + i / judges * (WARP_SIZE / 4)) % WARPS][i]);
-    for (uint32_t vouched = 0; vouched < wanted; vouched += judges) {
-      bar = warp_pick<true>(best);
-      if (best.root == bar.root)
-        best = nobody();
-    }
-    if (lane_index() == 0)
-      bars[warp_index()] = bar;
-  }
-  __syncthreads();
-  return warp_pick<false>(CuvCandidate(bars[lane_index() % judges]));
-}
-
-/* Gives each of the band's counted roots its rank, and returns those that might be listed. */
-CUV_DEVICE RootList number_roots(const CuvLabelPlan &p) {
-  __shared__ uint32_t n_kept;
-  uint32_t first = blockIdx.x * p.band_words, end = min(first + p.band_words, p.n_words);
-  uint32_t *kept = p.ids + run_id(p, first, 0), *spare = p.spare + run_id(p, first, 0);
+/* Calls `note(rank, id)` for each of the band's counted roots, and returns how many there are. */
+template <typename Note>
+CUV_DEVICE uint32_t number_roots(const CuvLabelPlan &p, const Band &band, Note note) {
   CuvLabelTotals totals = {};
-  CuvCandidate best = nobody(), bar = nobody();
-  if (threadIdx.x == 0)
-    n_kept = 0;
-  for (uint32_t count = 0, added; first < end; first += 2 * THREADS, count += added) {
-    uint32_t word = first + 2 * threadIdx.x;
-    RunSet runs = {word, (word < end ? p.first_runs[word] : 0) |
-                             (uint64_t)(word + 1 < end ? p.first_runs[word + 1] : 0) << 32};
-    RunSet counted = {word, 0};
-    visit_pieces(p, runs, [&](uint32_t id, const CuvPiece &piece, uint64_t bit) {
-      if (!cuv_label_is_counted(&p.job, piece.area))
-        return;
-      counted.bits |= bit;
-      totals = combine(totals, {1, piece.area, piece.area, piece.peak});
-      keep_better(&best, make_candidate(p, id, piece));
-    });
-    uint32_t rank = count + block_sum_before<uint32_t>(__popcll(counted.bits), &added);
-    bool prunes = count + added > CHUNK / 2 && p.job.max_listed <= THREADS;
-    if (prunes)
-      bar = find_bar(best, p.job.max_listed);
-    if (prunes && !is_better(bar, best))
-      visit_pieces(p, counted, [&](uint32_t id, const CuvPiece &piece, uint64_t) {
-        if (!is_better(bar, make_candidate(p, id, piece)))
-          kept[atomicAdd(&n_kept, 1)] = id;
-      });
-    for (; counted.bits; rank++) {
-      uint32_t id = counted.take(p);
-      piece_with_id(p, id)->link = rank;
-      if (!prunes)
-        kept[atomicAdd(&n_kept, 1)] = id;
-    }
+  uint32_t count = 0;
+  for (uint32_t first = band.first_segment, added; first < band.end_segment;
+       first += THREADS >> p.lane_shift, count += added) {
+    IdRange ids = share_of_segment(p, first + (threadIdx.x >> p.lane_shift), band.end_segment);
+    uint32_t before = totals.count, counted = add_up_roots(p, ids, &totals);
+    uint32_t rank = count + block_sum_before(totals.count - before, &added);
+#pragma unroll 1
+    for (; counted; counted = without_lowest(counted))
+      note(rank++, ids.first + lowest_bit(counted));
+#pragma unroll 1
+    for (uint32_t id = ids.first + 32; id < ids.end; id++)
+      if (cuv_label_is_counted(&p.job, p.pieces[id].area))
+        note(rank++, id);
   }
   store_band_totals(p, totals);
-  return {kept, spare, n_kept};
+  return count;
 }
 
-/* Raises the bar again, as it stays low where a few threads have found most regions. */
-CUV_DEVICE RootList prune(const CuvLabelPlan &p, const RootList &list) {
-  __shared__ uint32_t n_kept;
-  CuvCandidate best = nobody();
-  for (uint32_t i = threadIdx.x; i < list.length; i += THREADS)
-    keep_better(&best, candidate_of(p, list.ids[i]));
-  __syncthreads();
+/* Any band's bar holds for the whole frame. */
+CUV_DEVICE CuvCandidate share_bar(const CuvLabelPlan &p, const CuvCandidate &bar) {
+  __shared__ uint64_t others_key;
   if (threadIdx.x == 0)
-    n_kept = 0;
-  CuvCandidate bar = find_bar(best, p.job.max_listed);
-  for (uint32_t i = threadIdx.x; i < list.length; i += THREADS)
-    if (!is_better(bar, candidate_of(p, list.ids[i])))
-      list.spare[atomicAdd(&n_kept, 1)] = list.ids[i];
+    others_key = atomicMax(&p.state->least_key, bar.key);
   __syncthreads();
-  return list.moved(n_kept);
+  return others_key > bar.key ? CuvCandidate{others_key, ~0U, 0} : bar;
 }
 
-/* Calls `put(place, candidate)` for each of at most CHUNK roots. */
-template <typename Put>
-CUV_DEVICE void sort_chunk(const CuvLabelPlan &p, const uint32_t *ids, uint32_t length, Put put) {
-  constexpr uint32_t LANES = THREADS / CHUNK;
-  __shared__ CuvCandidate chunk[CHUNK];
-  if (threadIdx.x < length)
-    chunk[threadIdx.x] = candidate_of(p, ids[threadIdx.x]);
-  __syncthreads();
-  uint32_t own = threadIdx.x / LANES, place = 0;
-  CuvCandidate candidate = own < length ? chunk[own] : nobody();
-  for (uint32_t other = threadIdx.x % LANES; own < length && other < length; other += LANES)
-    place += is_better(chunk[other], candidate);
-  for (uint32_t distance = 1; distance < LANES; distance *= 2)
-    place += __shfl_xor_sync(ALL_LANES, place, distance);
-  if (own < length && threadIdx.x % LANES == 0)
-    put(place, candidate);
-  __syncthreads();
+/* Sets the region up to be measured. */
+CUV_DEVICE void give_slot(const CuvLabelPlan &p, uint32_t root, uint32_t slot) {
+  constexpr int BASIC_BYTES = offsetof(CuvTally, sums) + CUV_BASIC_SUMS * sizeof(uint64_t);
+  static_assert(BASIC_BYTES % sizeof(uint4) == 0);
+  p.pieces[root].link = CUV_LABEL_MEASURED | slot;
+  if (slot >= p.n_tallies)
+    return;
+  uint4 *chunks = reinterpret_cast<uint4 *>(p.tallies + slot);
+#pragma unroll
+  for (uint32_t i = 0; i < sizeof(CuvTally) / sizeof(uint4); i++)
+    if (i < BASIC_BYTES / sizeof(uint4) || cuv_label_has_extras(&p.job))
+      chunks[i] = {};
+}
+
+CUV_DEVICE void put_forward(const CuvLabelPlan &p, const CuvShortlist &shortlist, uint32_t length) {
+  if (threadIdx.x - lane_index() >= length)
+    return;
+  uint32_t first = 0;
+  if (lane_index() == 0)
+    first = atomicAdd(&p.state->n_candidates, min(length - threadIdx.x, WARP_SIZE));
+  uint32_t slot = __shfl_sync(ALL_LANES, first, 0) + lane_index();
+  if (threadIdx.x < length) {
+    CuvCandidate candidate = p.candidates[slot] = shortlist.entries[threadIdx.x];
+    p.places[slot] = NOT_LISTED;
+    give_slot(p, candidate.root, slot);
+  }
+}
+
+/* Of the roots that are not put forward: to paint them, or because an id could pass for a slot. */
+CUV_DEVICE bool needs_ranks(const CuvLabelPlan &p) {
+  return p.job.output == CUV_LABEL_OUTPUT_LABELS || p.job.output == CUV_LABEL_OUTPUT_COLOR ||
+         p.n_words > CUV_LABEL_MEASURED >> p.slot_shift;
+}
+
+CUV_KERNEL(THREADS, 1) label_choose(LABEL_PLAN) {
+  constexpr uint32_t NEAR_ROOTS = 4096;
+  __shared__ CuvShortlist shortlist;
+  __shared__ uint32_t near_roots[NEAR_ROOTS];
+  Band band = own_band(p);
+  auto root = [&](uint32_t rank) {
+    return rank < NEAR_ROOTS ? near_roots + rank : p.ids + band.first_id + rank;
+  };
+  auto at = [&](uint32_t rank) {
+    CuvCandidate candidate = candidate_of(p, *root(rank));
+    return CuvCandidate{candidate.key, candidate.root, rank};
+  };
+  take_turn();
+  uint32_t count = number_roots(p, band, [&](uint32_t rank, uint32_t id) { *root(rank) = id; });
+  uint32_t length = choose<THREADS>(p, &shortlist, count, p.n_groups, at,
+                                    [&](const CuvCandidate &bar) { return share_bar(p, bar); });
+  if (length < count && needs_ranks(p)) {
+    for (uint32_t rank = threadIdx.x; rank < count; rank += THREADS)
+      p.pieces[*root(rank)].link = rank;
+    __syncthreads();
+  }
+  put_forward(p, shortlist, length);
 }
 
 /* How many of a sorted list are better. Steps grow from the front, where most answers lie. */
@@ -220,133 +182,85 @@ CUV_DEVICE uint32_t count_better(const CuvCandidate &candidate, uint32_t length,
   return low;
 }
 
+CUV_DEVICE void sort_chunks(const CuvLabelPlan &p, uint32_t *ids, uint32_t length) {
+  __shared__ CuvCandidate chunk[CHUNK];
+  for (uint32_t first = 0; first < length; first += CHUNK) {
+    if (threadIdx.x < min(CHUNK, length - first))
+      chunk[threadIdx.x] = candidate_of(p, ids[first + threadIdx.x]);
+    __syncthreads();
+    sort_few<THREADS>(chunk, min(CHUNK, length - first),
+                      [&](uint32_t place, uint32_t i) { ids[first + place] = chunk[i].root; });
+    __syncthreads();
+  }
+}
+
 /* Merges each pair of sorted stretches of `width` roots. */
-CUV_DEVICE RootList merge_pairs(const CuvLabelPlan &p, const RootList &list, uint32_t width) {
-  for (uint32_t i = threadIdx.x; i < list.length; i += THREADS) {
+CUV_DEVICE void merge_pairs(const CuvLabelPlan &p, const uint32_t *from, uint32_t *to,
+                            uint32_t length, uint32_t width) {
+  for (uint32_t i = threadIdx.x; i < length; i += THREADS) {
     uint32_t own = i & -width, other = own ^ width;
-    uint32_t better = count_better(
-        candidate_of(p, list.ids[i]), other < list.length ? min(width, list.length - other) : 0,
-        [&](uint32_t at) { return candidate_of(p, list.ids[other + at]); });
-    list.spare[min(own, other) + (i - own) + better] = list.ids[i];
+    uint32_t better =
+        count_better(candidate_of(p, from[i]), other < length ? min(width, length - other) : 0,
+                     [&](uint32_t at) { return candidate_of(p, from[other + at]); });
+    to[min(own, other) + (i - own) + better] = from[i];
   }
   __syncthreads();
-  return list.moved(list.length);
 }
 
 CUV_DEVICE CuvCandidate *candidates_of_band(const CuvLabelPlan &p, uint32_t band) {
   return p.candidates + (size_t)band * p.band_candidates;
 }
 
-CUV_DEVICE void put_forward(const CuvLabelPlan &p, RootList list) {
-  auto put = [&](uint32_t place, const CuvCandidate &candidate) {
-    if (place >= p.band_candidates)
-      return;
-    candidates_of_band(p, blockIdx.x)[place] = candidate;
-    if (place < CUV_LABEL_LEADERS)
-      p.state->bands.leaders[place][blockIdx.x] = candidate;
-  };
-  if (threadIdx.x >= min(list.length, p.band_candidates) && threadIdx.x < CUV_LABEL_LEADERS)
-    p.state->bands.leaders[threadIdx.x][blockIdx.x] = nobody();
-  if (list.length <= CHUNK)
-    return sort_chunk(p, list.ids, list.length, put);
-  for (uint32_t first = 0; first < list.length; first += CHUNK)
-    sort_chunk(
-        p, list.ids + first, min(CHUNK, list.length - first),
-        [&](uint32_t place, const CuvCandidate &one) { list.ids[first + place] = one.root; });
-  for (uint32_t width = CHUNK; width < list.length; width *= 2)
-    list = merge_pairs(p, list, width);
-  for (uint32_t i = threadIdx.x; i < min(list.length, p.band_candidates); i += THREADS)
-    put(i, candidate_of(p, list.ids[i]));
-}
-
-CUV_KERNEL(THREADS, 1) label_number(LABEL_PLAN) {
+CUV_KERNEL(THREADS, 1) label_sort_bands(LABEL_PLAN) {
+  Band band = own_band(p);
+  uint32_t *ids = p.ids + band.first_id, *spare = p.spare + band.first_id;
   take_turn();
-  RootList list = number_roots(p);
-  if (list.length > CHUNK && p.job.max_listed <= THREADS)
-    list = prune(p, list);
-  put_forward(p, list);
-}
-
-CUV_DEVICE void load_leaders(const CuvLabelPlan &p, CuvLeaders *bands) {
-  for (uint32_t band = threadIdx.x; band < p.n_bands; band += blockDim.x) {
-    bands->counts[band] = p.state->bands.counts[band];
-#pragma unroll
-    for (uint32_t i = 0; i < CUV_LABEL_LEADERS; i++)
-      bands->leaders[i][band] = p.state->bands.leaders[i][band];
+  uint32_t length = number_roots(p, band, [&](uint32_t rank, uint32_t id) {
+    ids[rank] = id;
+    p.pieces[id].link = rank;
+  });
+  sort_chunks(p, ids, length);
+  for (uint32_t width = CHUNK; width < length; width *= 2) {
+    uint32_t *merged = spare;
+    merge_pairs(p, ids, merged, length, width);
+    spare = ids;
+    ids = merged;
   }
-  __syncthreads();
+  for (uint32_t i = threadIdx.x; i < min(length, p.band_candidates); i += THREADS)
+    candidates_of_band(p, blockIdx.x)[i] = candidate_of(p, ids[i]);
 }
 
-/* A warp counts the better candidates, exactly if there are fewer than are listed. */
-CUV_DEVICE uint32_t find_place(const CuvLabelPlan &p, const CuvLeaders &bands,
-                               const CuvCandidate &candidate) {
-  constexpr uint32_t DEPTH = CUV_LABEL_LEADERS;
-  uint32_t better = 0;
-  for (uint32_t band = lane_index(); band < p.n_bands; band += WARP_SIZE)
-#pragma unroll
-    for (uint32_t i = 0; i < DEPTH; i++)
-      better += is_better(CuvCandidate(bands.leaders[i][band]), candidate);
-  if (warp_sum(better) >= p.job.max_listed)
-    return p.job.max_listed;
-  for (uint32_t band = lane_index(); band < p.n_bands; band += WARP_SIZE)
-    if (is_better(bands.leaders[DEPTH - 1][band], candidate))
-      better += count_better(candidate, min(bands.counts[band], p.band_candidates) - DEPTH,
-                             [&](uint32_t at) { return candidates_of_band(p, band)[DEPTH + at]; });
-  return warp_sum(better);
-}
-
-CUV_DEVICE uint32_t first_label_of_band(const CuvLeaders &bands) {
-  uint32_t before = 0;
-  for (uint32_t band = lane_index(); band < blockIdx.x; band += WARP_SIZE)
-    before += bands.counts[band];
-  return warp_sum(before) + 1;
-}
-
-/* By one warp. */
-CUV_DEVICE void store_frame_totals(const CuvLabelPlan &p) {
-  CuvLabelTotals totals = {};
-#pragma unroll 4
-  for (uint32_t i = 0; i < CUV_LABEL_MAX_BANDS; i += WARP_SIZE)
-    if (i + lane_index() < p.n_bands)
-      totals = combine(totals, p.state->band_totals[i + lane_index()]);
-  totals = warp_totals(totals);
-  if (lane_index() == 0) {
-    p.state->totals = totals;
-    p.state->n_merged = 0;
-    if (p.flag.word)
-      *p.host_totals = totals;
-  }
-}
-
-CUV_KERNEL(CUV_LABEL_THREADS) label_place(LABEL_PLAN) {
-  uint32_t warps = blockDim.x / WARP_SIZE;
-  __shared__ CuvLeaders bands;
-  const CuvCandidate *own = candidates_of_band(p, blockIdx.x);
-  take_turn();
-  if (blockIdx.x == p.n_bands) {
-    if (warp_index() == 0)
-      store_frame_totals(p);
-    if (p.flag.word)
-      raise_flag(p.flag);
-    return;
-  }
-  CuvCandidate candidate = own[min((uint32_t)warp_index(), p.band_candidates - 1)];
-  load_leaders(p, &bands);
-  uint32_t length = min(bands.counts[blockIdx.x], p.band_candidates);
-  if (warp_index() > 0 && (uint32_t)warp_index() >= length)
-    return;
-  uint32_t first_label = first_label_of_band(bands);
-  if (threadIdx.x == 0)
-    p.state->first_labels[blockIdx.x] = first_label;
-  for (uint32_t i = warp_index(); i < length; i += warps) {
-    if (i >= warps)
-      candidate = own[i];
-    uint32_t place = find_place(p, bands, candidate);
+/* A warp takes a candidate, and each of its lanes some bands. */
+CUV_DEVICE void place_band(const CuvLabelPlan &p) {
+  __shared__ uint32_t lengths[CUV_LABEL_MAX_BANDS];
+  if (threadIdx.x < p.n_bands)
+    lengths[threadIdx.x] = min(p.state->band_totals[threadIdx.x].count, p.band_candidates);
+  uint32_t first_label = find_first_labels(p)[blockIdx.x];
+  for (uint32_t i = warp_index(); i < lengths[blockIdx.x]; i += THREADS / WARP_SIZE) {
+    CuvCandidate candidate = candidates_of_band(p, blockIdx.x)[i];
+    uint32_t better = 0;
+    for (uint32_t band = lane_index(); band < p.n_bands; band += WARP_SIZE)
+      better += count_better(candidate, lengths[band],
+                             [&](uint32_t at) { return candidates_of_band(p, band)[at]; });
+    uint32_t place = warp_sum(better);
     if (place >= p.job.max_listed)
       return;
     if (lane_index() == 0) {
-      p.listed[place] = {candidate.root, first_label + candidate.rank};
-      piece_with_id(p, candidate.root)->link = CUV_LABEL_LISTED | place;
+      p.listed[place] = {candidate.root, first_label + candidate.rank, place, 0};
+      give_slot(p, candidate.root, place);
     }
+  }
+}
+
+/* A block for each band, and one for the totals. */
+CUV_KERNEL(THREADS, 2) label_place(LABEL_PLAN) {
+  take_turn();
+  if (blockIdx.x < p.n_bands)
+    return place_band(p);
+  if (warp_index() == 0)
+    count_frame(p);
+  if (p.flag.word && threadIdx.x == 0) {
+    *p.host_totals = p.state->totals;
+    raise_flag_alone(p.flag);
   }
 }

@@ -4,12 +4,15 @@
 
 constexpr int LANES = WORD_PIXELS / 4; /* That paint one word. */
 
-CUV_DEVICE uint32_t label_of(const CuvLabelPlan &p, uint32_t id, const CuvPiece &root) {
+CUV_DEVICE uint32_t label_of(const CuvLabelPlan &p, const uint32_t *first_labels, uint32_t id,
+                             const CuvPiece &root) {
   if (!cuv_label_is_counted(&p.job, root.area))
     return 0;
-  if (root.link & CUV_LABEL_LISTED)
-    return p.listed[place_in_list(p, root)].label;
-  return p.state->first_labels[word_of_id(p, id) / p.band_words] + root.link;
+  uint32_t slot = slot_of(p, root);
+  if (slot != NOT_LISTED && !cuv_label_list_is_short(&p))
+    return p.listed[slot].label;
+  return first_labels[band_of_id(p, id)] +
+         (slot == NOT_LISTED ? root.link : p.candidates[slot].rank);
 }
 
 CUV_DEVICE uint32_t pixel_of_label(const CuvLabelPlan &p, uint32_t label) {
@@ -20,16 +23,33 @@ CUV_DEVICE uint8_t *output_at(const CuvLabelPlan &p, uint32_t x, uint32_t y, int
   return cuv_plane_row(&p.job.out, p.job.origin_y + y) + (size_t)(p.job.origin_x + x) * pixel_bytes;
 }
 
-/* What the lanes that paint a word need of it. */
-struct PaintedWord {
-  uint32_t *at;
-  uint32_t set, starts;
-  int width;
-};
+/* All that painting reads was complete before the kernel ahead let this one start, so the two run
+ * side by side. The fence empties this SM's cache. */
+CUV_DEVICE void start_painting() {
+  cuv_let_next_kernel_start();
+  __threadfence();
+}
+
+/* Whatever waits for this kernel must also be waiting for the one ahead. */
+CUV_DEVICE void end_painting() {
+  if (thread_in_grid() == 0)
+    cuv_wait_for_previous_kernel();
+}
+
+/* The picture is marked to leave the L2 cache first, which keeps the scratch there. Clang, which
+ * only lints this file, lacks that call. */
+CUV_DEVICE void stream_out(uint4 *to, uint4 pixels) {
+#ifdef __NVCC__
+  __stcs(to, pixels);
+#else
+  *to = pixels;
+#endif
+}
 
 CUV_DEVICE void store_words(uint32_t *at, const uint32_t (&pixels)[4], int room) {
   if (room >= 4 && (uintptr_t)at % 16 == 0) {
-    *reinterpret_cast<uint4 *>(at) = make_uint4(pixels[0], pixels[1], pixels[2], pixels[3]);
+    stream_out(reinterpret_cast<uint4 *>(at),
+               make_uint4(pixels[0], pixels[1], pixels[2], pixels[3]));
     return;
   }
 #pragma unroll
@@ -38,26 +58,16 @@ CUV_DEVICE void store_words(uint32_t *at, const uint32_t (&pixels)[4], int room)
       at[i] = pixels[i];
 }
 
-/* Gives each run its pixel in `values`, and returns the pixels that have one. */
-CUV_DEVICE uint32_t colour_runs(const CuvLabelPlan &p, const Tile &tile, const Word &word,
-                                const CuvJoins &joins, uint32_t *values) {
-  auto pixel_of = [&](uint32_t id, const CuvPiece &root) {
-    return pixel_of_label(p, label_of(p, id, root));
-  };
-  if (!look_up_pieces(p, word, pixel_of_label(p, 0), values, pixel_of))
-    return 0;
-  uint32_t own = word.thread * p.numbers_per_word;
-  visit_runs(p, tile, word, joins, [&](uint32_t, uint32_t number) {
-    if (own != number)
-      values[own] = values[number];
-    own++;
-  });
-  return joins.set;
-}
+/* What the lanes that paint a word need of it. */
+struct __align__(16) PaintedWord {
+  uint32_t set, starts, runs_before;
+  int width;
+  uint32_t *at;
+};
 
-/* Four pixels from `bit` on. `values` has one for each of the word's runs. */
+/* Four pixels from `bit` on. `values` has one for each run. */
 CUV_DEVICE void paint_four(PaintedWord word, int bit, const uint32_t *values, uint32_t background) {
-  uint32_t started = __popc(word.starts & ((1U << bit) - 1)), pixels[4];
+  uint32_t started = word.runs_before + __popc(word.starts & ((1U << bit) - 1)), pixels[4];
 #pragma unroll
   for (int i = 0; i < 4; i++) {
     started += word.starts >> bit >> i & 1;
@@ -67,36 +77,38 @@ CUV_DEVICE void paint_four(PaintedWord word, int bit, const uint32_t *values, ui
 }
 
 /* Four bytes for each pixel: labels, or their colours. */
-CUV_KERNEL(CUV_LABEL_THREADS) label_paint_labels(LABEL_PLAN) {
-  __shared__ PaintedWord words[CUV_LABEL_THREADS];
-  uint32_t *values = cuv_dynamic_shared<uint32_t>();
+CUV_KERNEL(TILE_THREADS) label_paint_labels(LABEL_PLAN) {
+  __shared__ PaintedWord words[CUV_LABEL_TILE_WORDS];
+  uint32_t *values = cuv_dynamic_shared<uint32_t>(), background = pixel_of_label(p, 0);
   Tile tile = tile_number(p, blockIdx.x);
   Word word = word_of_tile(p, tile, threadIdx.x);
-  take_turn();
-  CuvJoins joins = joins_at(p, word.column, word.y);
-  uint32_t x = word.column * WORD_PIXELS;
-  words[word.thread] = {reinterpret_cast<uint32_t *>(output_at(p, x, word.y, 4)),
-                        colour_runs(p, tile, word, joins, values), run_starts(joins),
-                        word.in_frame ? p.job.samples.width - (int)x : 0};
-  __syncwarp();
+  start_painting();
+  WordPixels own = load_pixels(p, word);
+  uint32_t x = word.column * WORD_PIXELS, n_runs = p.tile_runs[tile.index];
+  const uint32_t *first_labels = find_first_labels(p);
+  if (word.place < tile_words(p))
+    words[word.place] = {own.set, own.runs.starts, own.runs.before,
+                         word.in_frame ? p.job.samples.width - (int)x : 0,
+                         reinterpret_cast<uint32_t *>(output_at(p, x, word.y, 4))};
+  look_up_runs(p, tile, n_runs, background, values, [&](uint32_t id, const CuvPiece &root) {
+    return pixel_of_label(p, label_of(p, first_labels, id, root));
+  });
 #pragma unroll 4
-  for (int i = lane_index() / LANES; i < WARP_SIZE; i += WARP_SIZE / LANES) {
-    uint32_t owner = warp_index() * WARP_SIZE + i;
-    paint_four(words[owner], lane_index() % LANES * 4, values + (size_t)owner * p.numbers_per_word,
-               pixel_of_label(p, 0));
-  }
+  for (uint32_t i = threadIdx.x / LANES; i < tile_words(p); i += TILE_THREADS / LANES)
+    paint_four(words[i], threadIdx.x % LANES * 4, values, background);
+  end_painting();
 }
 
 CUV_DEVICE uint32_t counted_pixels(const CuvLabelPlan &p, const Tile &tile, const Word &word) {
+  WordPixels own = load_pixels(p, word);
   if (p.job.min_area == 1 && p.job.max_area == UINT32_MAX)
-    return mask_at(p, word.column, word.y);
+    return own.set;
   uint32_t *values = cuv_dynamic_shared<uint32_t>(), pixels = 0;
-  CuvJoins joins = joins_at(p, word.column, word.y);
-  if (look_up_pieces(p, word, 0, values, [&](uint32_t, const CuvPiece &root) {
-        return cuv_label_is_counted(&p.job, root.area) ? ~0U : 0;
-      }))
-    visit_runs(p, tile, word, joins,
-               [&](uint32_t run, uint32_t number) { pixels |= run & values[number]; });
+  if (look_up_runs(p, tile, p.tile_runs[tile.index], 0, values,
+                   [&](uint32_t, const CuvPiece &root) {
+                     return cuv_label_is_counted(&p.job, root.area) ? ~0U : 0;
+                   }))
+    visit_runs(own, [&](uint32_t part, uint32_t run) { pixels |= part & values[run]; });
   return pixels;
 }
 
@@ -111,10 +123,10 @@ CUV_DEVICE void store_bytes(uint8_t *at, uint32_t bits, uint32_t room) {
 }
 
 /* One byte for each pixel: the mask, or its contours. */
-CUV_KERNEL(CUV_LABEL_THREADS) label_paint_mask(LABEL_PLAN) {
+CUV_KERNEL(TILE_THREADS) label_paint_mask(LABEL_PLAN) {
   Tile tile = tile_number(p, blockIdx.x);
   Word word = word_of_tile(p, tile, threadIdx.x);
-  take_turn();
+  start_painting();
   uint32_t pixels = counted_pixels(p, tile, word);
   if (p.job.output == CUV_LABEL_OUTPUT_CONTOURS) {
     OuterSides sides = outer_sides(p, word.column, word.y);
@@ -127,6 +139,7 @@ CUV_KERNEL(CUV_LABEL_THREADS) label_paint_mask(LABEL_PLAN) {
     if (at.in_frame && x < (uint32_t)p.job.samples.width)
       store_bytes(output_at(p, x, at.y, 1), bits, p.job.samples.width - x);
   }
+  end_painting();
 }
 
 /* What lies outside the region of interest. A thread's pixels are a warp apart, in one row. */

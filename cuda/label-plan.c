@@ -3,16 +3,17 @@
 enum {
   TILE_SHIFT = 8,
   COLUMN_SHIFT = 3,
-  LEAST_BAND_WORDS = 256,
+  LEAST_BAND_WORDS = 512,
   LEAST_POINTS = 1 << 18,
   LEAST_PATCH_WORDS = 256,
-  MOST_PATCH_WORDS = 1024,
+  MOST_TILE_WINDOW_WORDS = 512,
+  MOST_PATCH_COLUMNS = 512,
   MOST_WINDOW_WORDS = 7680, /* Two fit in the shared memory of any GPU. */
   /* Thresholding so many words again takes about as long as a launch of its own. */
   MOST_REPEATED_WORDS = 1 << 17,
 };
 
-G_STATIC_ASSERT(1 << TILE_SHIFT == CUV_LABEL_THREADS);
+G_STATIC_ASSERT(1 << TILE_SHIFT == CUV_LABEL_TILE_WORDS);
 
 #define RESERVE(side, name, pointer, count)                                                        \
   ((pointer) = cuv_worker_scratch(worker, "label." name, CUV_SIDE_##side,                          \
@@ -23,15 +24,15 @@ static uint32_t shift_to_hold(uint32_t count) {
 }
 
 /* Narrow frames get tall tiles, and flat frames wide ones. */
-static void plan_tiles(CuvLabelPlan *plan) {
+static void plan_tiles(CuvLabelPlan *plan, int sm_count) {
   const CuvPlane *samples = &plan->job.samples;
   uint32_t word_pixels = MIN(samples->width, 32);
   plan->columns = cuv_divide_up(samples->width, 32);
   plan->n_words = plan->columns * samples->height;
   plan->slot_shift = shift_to_hold(plan->job.equal ? word_pixels : (word_pixels + 1) / 2);
-  plan->numbers_per_word = (1 << plan->slot_shift) + 1;
+  plan->is_small = plan->n_words < (uint32_t)sm_count << (TILE_SHIFT - 1);
   /* The equal mode has twice the runs in a word, and so half the words in shared memory. */
-  plan->tile_shift = TILE_SHIFT - plan->job.equal;
+  plan->tile_shift = TILE_SHIFT - (plan->job.equal || plan->is_small);
   int to_fill_tile = (int)plan->tile_shift - (int)shift_to_hold(samples->height);
   plan->column_shift = MIN(shift_to_hold(plan->columns), (uint32_t)MAX(COLUMN_SHIFT, to_fill_tile));
   plan->tiles_across = cuv_divide_up(plan->columns, 1 << plan->column_shift);
@@ -43,7 +44,18 @@ static void plan_bands(CuvLabelPlan *plan, int sm_count) {
   plan->band_words =
       MAX(cuv_divide_up(plan->n_words, MIN(sm_count, CUV_LABEL_MAX_BANDS)), LEAST_BAND_WORDS);
   plan->n_bands = cuv_divide_up(plan->n_words, plan->band_words);
-  plan->band_candidates = MIN(plan->job.max_listed, (uint64_t)plan->band_words << plan->slot_shift);
+  uint32_t segments = (uint64_t)plan->band_words * plan->tiles_across / plan->columns + 2;
+  plan->lane_shift = g_bit_storage(MAX(CUV_LABEL_BAND_THREADS / segments, 1)) - 1;
+  /* A band's last segment may reach past its words. */
+  uint64_t runs = (plan->band_words + ((uint64_t)1 << plan->column_shift)) << plan->slot_shift;
+  if (cuv_label_list_is_short(plan)) {
+    plan->n_groups = 2 << shift_to_hold(MAX(plan->job.max_listed, 16));
+    plan->band_candidates = 2 * MAX(plan->n_groups, 128);
+  } else {
+    plan->band_candidates = MIN(plan->job.max_listed, runs);
+  }
+  /* With more blocks, finding the last takes longer than a launch. */
+  plan->measure_sends = cuv_label_list_is_short(plan) && plan->n_tiles < 3 * (uint32_t)sm_count;
 }
 
 static gboolean reserve_stops(CuvWorker *worker, CuvLabelPlan *plan, GError **error) {
@@ -62,18 +74,23 @@ static bool is_same_plane(const CuvPlane *a, const CuvPlane *b) {
 gboolean cuv_label_plan(CuvWorker *worker, const CuvLabelJob *job, CuvLabelPlan *plan,
                         GError **error) {
   *plan = (CuvLabelPlan){*job, .has_other_readings = !is_same_plane(&job->readings, &job->samples)};
-  plan_tiles(plan);
+  plan_tiles(plan, cuv_cuda_limits(worker)->sm_count);
   plan_bands(plan, cuv_cuda_limits(worker)->sm_count);
   gsize runs = (gsize)plan->n_words << plan->slot_shift;
   plan->most_listed = MIN(runs, job->max_listed);
   return RESERVE(DEVICE, "state", plan->state, 1) &&
          RESERVE(DEVICE, "mask", plan->mask, plan->n_words) &&
          (!job->equal || RESERVE(DEVICE, "joins", plan->joins, plan->n_words)) &&
-         RESERVE(DEVICE, "first-runs", plan->first_runs, plan->n_words) &&
+         RESERVE(DEVICE, "word-runs", plan->word_runs, plan->n_words) &&
+         RESERVE(DEVICE, "tile-runs", plan->tile_runs, plan->n_tiles) &&
+         RESERVE(DEVICE, "segment-pieces", plan->segment_pieces,
+                 (gsize)plan->tiles_across * job->samples.height) &&
          RESERVE(DEVICE, "run-pieces", plan->run_pieces,
                  (gsize)plan->n_tiles << (plan->tile_shift + plan->slot_shift)) &&
          RESERVE(DEVICE, "pieces", plan->pieces, runs) && RESERVE(DEVICE, "ids", plan->ids, runs) &&
-         RESERVE(DEVICE, "spare", plan->spare, runs) &&
+         (cuv_label_list_is_short(plan) ? RESERVE(DEVICE, "places", plan->places,
+                                                  (gsize)plan->n_bands * plan->band_candidates)
+                                        : RESERVE(DEVICE, "spare", plan->spare, runs)) &&
          RESERVE(DEVICE, "candidates", plan->candidates,
                  (gsize)plan->n_bands * plan->band_candidates) &&
          RESERVE(DEVICE, "listed", plan->listed, plan->most_listed) &&
@@ -81,14 +98,15 @@ gboolean cuv_label_plan(CuvWorker *worker, const CuvLabelJob *job, CuvLabelPlan 
          (!job->contours || reserve_stops(worker, plan, error));
 }
 
-gboolean cuv_label_reserve_list(CuvWorker *worker, CuvLabelPlan *plan, GError **error) {
+gboolean cuv_label_reserve_list(CuvWorker *worker, CuvLabelPlan *plan, uint32_t room,
+                                GError **error) {
   CuvLabelOutlines *outlines = &plan->outlines;
-  gsize room = MAX(plan->most_listed, MIN(plan->job.max_listed, CUV_LABEL_SHORT_LIST));
-  return RESERVE(DEVICE, "tallies", plan->tallies, room) &&
+  plan->n_tallies = cuv_label_list_is_short(plan) ? plan->n_bands * plan->band_candidates : room;
+  return RESERVE(DEVICE, "tallies", plan->tallies, plan->n_tallies) &&
          RESERVE(HOST, "regions", plan->host_regions, room) &&
          (!plan->job.shape || RESERVE(HOST, "shapes", plan->host_shapes, room)) &&
          (!plan->job.contours ||
-          (RESERVE(DEVICE, "hops", outlines->hops, outlines->n_grid_stops + room) &&
+          (RESERVE(DEVICE, "hops", outlines->hops, (gsize)outlines->n_grid_stops + room) &&
            RESERVE(DEVICE, "ends", outlines->ends, room) &&
            RESERVE(HOST, "host-ends", outlines->host_ends, room)));
 }
@@ -104,70 +122,107 @@ int64_t cuv_label_count_patches(const CuvLabelMorph *morph) {
   return morph->patches_across * cuv_divide_up(morph->out.height, morph->patch_rows);
 }
 
-static int64_t count_window_words(const CuvLabelMorph *morph) {
-  return cuv_label_count_patches(morph) * morph->window_columns * morph->window_rows;
-}
+/* The sums of the passes' radii. */
+typedef struct {
+  int x, y;
+} Reach;
 
-/* Follows the passes to their output's size, and gives the radii's sum along each axis. */
-static void follow_passes(CuvLabelMorph *morph, int *reach_x, int *reach_y) {
+/* Follows the passes to their output's size. */
+static Reach follow_passes(const CuvMorphology *morphology, CuvLabelMorph *morph) {
+  Reach reach = {0};
   morph->out = morph->in;
-  morph->back_x = morph->back_y = *reach_x = *reach_y = 0;
+  morph->back_x = morph->back_y = 0;
   for (int i = morph->first_pass; i < morph->end_pass; i++) {
-    const CuvMorphologyPass *pass = &morph->job.morphology.passes[i];
+    const CuvMorphologyPass *pass = &morphology->passes[i];
     morph->out = cuv_morphology_output(pass, &morph->out, NULL);
     *(pass->vertical ? &morph->back_y : &morph->back_x) += pass->margin + pass->radius;
-    *(pass->vertical ? reach_y : reach_x) += pass->radius;
+    *(pass->vertical ? &reach.y : &reach.x) += pass->radius;
   }
+  return reach;
 }
 
-/* Chooses the shape of patch whose windows are least in all. FALSE if none fits. */
-static gboolean cut_patches(CuvLabelMorph *morph, int patch_words) {
-  int reach_x, reach_y;
-  follow_passes(morph, &reach_x, &reach_y);
+static void set_patches(CuvLabelMorph *morph, Reach reach, int columns, int rows) {
+  morph->patch_columns = columns;
+  morph->patch_rows = rows;
+  morph->patches_across = cuv_divide_up(morph->out.stride, columns);
+  morph->window_columns = columns + cuv_divide_up((-morph->back_x & 31) + 2 * reach.x, 32);
+  /* An odd number of quads spreads a row over the banks. */
+  morph->window_rows = 4 * (cuv_divide_up(rows + 2 * reach.y, 4) | 1);
+}
+
+static CuvBitPlane unmade_mask(const CuvLabelPlan *plan) {
+  return (CuvBitPlane){NULL, plan->columns, plan->job.samples.width, plan->job.samples.height};
+}
+
+gboolean cuv_label_plan_morph_in_tiles(CuvLabelPlan *plan) {
+  CuvLabelMorph morph = {unmade_mask(plan), .end_pass = plan->job.morphology.n_passes};
+  Reach reach = follow_passes(&plan->job.morphology, &morph);
+  set_patches(&morph, reach, 1 << plan->column_shift, 1 << (plan->tile_shift - plan->column_shift));
+  if (morph.window_columns * morph.window_rows > MOST_TILE_WINDOW_WORDS)
+    return FALSE;
+  morph.out.words = plan->mask;
+  plan->morph = morph;
+  return TRUE;
+}
+
+/* Makes the patches as high as gives each SM one, or as fits. FALSE if no height does. */
+static gboolean size_patches(CuvLabelMorph *morph, Reach reach, int most_columns, int sm_count) {
+  int64_t across = cuv_divide_up(morph->out.stride, most_columns);
+  int columns = cuv_divide_up(morph->out.stride, across);
+  int64_t rows = cuv_divide_up(morph->out.height, MAX(sm_count / across, 1));
+  rows = MIN(MAX(rows, LEAST_PATCH_WORDS / columns), morph->out.height);
+  set_patches(morph, reach, columns, 1);
+  rows = MIN(rows, MOST_WINDOW_WORDS / (morph->window_columns + 1) - 2 * reach.y - 7);
+  set_patches(morph, reach, columns, rows);
+  return rows > 0;
+}
+
+/* Chooses the shape of patch that gives an SM the fewest words to read, and returns those. */
+static int64_t cut_patches(CuvLabelPlan *plan, int sm_count) {
+  Reach reach = follow_passes(&plan->job.morphology, &plan->morph);
   int64_t least = INT64_MAX;
-  CuvLabelMorph trial = *morph;
-  for (int columns = patch_words / 4; columns > 0; columns /= 2) {
-    trial.patch_columns = columns;
-    trial.patch_rows = patch_words / columns;
-    trial.patches_across = cuv_divide_up(trial.out.stride, columns);
-    trial.window_columns = columns + cuv_divide_up((-trial.back_x & 31) + 2 * reach_x, 32);
-    trial.window_rows = cuv_round_up(trial.patch_rows + 2 * reach_y, 4);
-    /* Rows shorter than a sector of memory waste the rest of it. */
-    int64_t cost = count_window_words(&trial) + cuv_label_count_patches(&trial) * trial.window_rows;
-    if (cuv_label_window_room(&trial) <= MOST_WINDOW_WORDS && cost < least) {
-      least = cost;
-      *morph = trial;
+  CuvLabelMorph trial = plan->morph;
+  for (int columns = MOST_PATCH_COLUMNS; columns > 1; columns /= 2) {
+    if (!size_patches(&trial, reach, columns, sm_count))
+      continue;
+    int64_t words =
+        cuv_divide_up(cuv_label_count_patches(&trial), sm_count) * cuv_label_window_room(&trial);
+    if (words < least) {
+      least = words;
+      plan->morph = trial;
     }
   }
-  return least < INT64_MAX;
+  return least;
 }
 
-/* Any one pass fits, but the launch that thresholds may have none. */
-static void choose_passes(const CuvLabelPlan *plan, int sm_count, CuvLabelMorph *morph) {
-  int patch_words = 1 << shift_to_hold(
-                        CLAMP(plan->n_words / (2 * sm_count), LEAST_PATCH_WORDS, MOST_PATCH_WORDS));
+/* Takes passes while the windows' overlap stays modest. Any one pass fits, but the launch that
+ * thresholds may have none. */
+static void choose_passes(CuvLabelPlan *plan, int sm_count) {
+  CuvLabelMorph *morph = &plan->morph;
+  int64_t most_words = MAX(MOST_WINDOW_WORDS, 3 * (int64_t)plan->n_words / sm_count);
+  morph->first_pass = morph->end_pass;
   morph->end_pass = plan->job.morphology.n_passes;
-  while (!cut_patches(morph, patch_words))
+  while (cut_patches(plan, sm_count) > most_words && morph->end_pass > morph->first_pass + 1)
     morph->end_pass--;
-  if (!morph->in.words && count_window_words(morph) - plan->n_words > MOST_REPEATED_WORDS) {
+  int64_t window_words =
+      cuv_label_count_patches(morph) * morph->window_columns * morph->window_rows;
+  if (!morph->in.words && window_words - plan->n_words > MOST_REPEATED_WORDS) {
     morph->end_pass = 0;
-    cut_patches(morph, patch_words);
+    cut_patches(plan, sm_count);
   }
 }
 
-gboolean cuv_label_plan_next_morph(CuvWorker *worker, const CuvLabelPlan *plan,
-                                   CuvLabelMorph *morph, GError **error) {
+gboolean cuv_label_plan_next_morph(CuvWorker *worker, CuvLabelPlan *plan, GError **error) {
   const CuvLabelJob *job = &plan->job;
-  CuvBitPlane frame = {NULL, plan->columns, job->samples.width, job->samples.height};
-  morph->in = morph->out.words ? morph->out : frame;
-  morph->first_pass = morph->end_pass;
-  choose_passes(plan, cuv_cuda_limits(worker)->sm_count, morph);
+  CuvLabelMorph *morph = &plan->morph;
+  morph->in = morph->out.words ? morph->out : unmade_mask(plan);
+  choose_passes(plan, cuv_cuda_limits(worker)->sm_count);
   if (morph->end_pass == job->morphology.n_passes) {
     morph->out.words = plan->mask;
     return TRUE;
   }
-  gsize room = cuv_divide_up(frame.width + 2 * (int64_t)job->morphology.margin_x, 32) *
-               (frame.height + 2 * (int64_t)job->morphology.margin_y);
+  gsize room = cuv_divide_up(job->samples.width + 2 * (int64_t)job->morphology.margin_x, 32) *
+               (job->samples.height + 2 * (int64_t)job->morphology.margin_y);
   uint32_t *planes;
   if (!RESERVE(DEVICE, "morphology", planes, 2 * room))
     return FALSE;

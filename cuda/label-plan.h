@@ -5,19 +5,21 @@
 #include "cuda/launch.h"
 
 /* Room for so many listed regions is always there, so that it need not follow the scene. */
-#define CUV_LABEL_SHORT_LIST 4096
+#define CUV_LABEL_RESERVED_LIST 4096
 
 /* All that does not depend on what the frame shows. */
 gboolean cuv_label_plan(CuvWorker *worker, const CuvLabelJob *job, CuvLabelPlan *plan,
                         GError **error);
 
-/* For the plan's `most_listed`. */
-gboolean cuv_label_reserve_list(CuvWorker *worker, CuvLabelPlan *plan, GError **error);
+/* For `room` listed regions. */
+gboolean cuv_label_reserve_list(CuvWorker *worker, CuvLabelPlan *plan, uint32_t room,
+                                GError **error);
 gboolean cuv_label_reserve_points(CuvWorker *worker, CuvLabelPlan *plan, uint64_t n_points,
                                   GError **error);
 
-/* Moves `morph`, which starts with only its job, on to as many more passes as one launch can make.
- * The last one's output is the plan's mask. */
-gboolean cuv_label_plan_next_morph(CuvWorker *worker, const CuvLabelPlan *plan,
-                                   CuvLabelMorph *morph, GError **error);
+/* Sets the plan's `morph` to all passes with tiles for patches, if the radii are small enough. */
+gboolean cuv_label_plan_morph_in_tiles(CuvLabelPlan *plan);
+/* Otherwise this moves it on to as many more passes as one launch can make. The last one's output
+ * is the plan's mask. */
+gboolean cuv_label_plan_next_morph(CuvWorker *worker, CuvLabelPlan *plan, GError **error);
 int64_t cuv_label_count_patches(const CuvLabelMorph *morph);

@@ -67,23 +67,19 @@ CUV_DEVICE CuvJoins joins_at(const CuvLabelPlan &p, uint32_t column, uint32_t y)
                        p.job.diagonal);
 }
 
-CUV_DEVICE uint32_t run_starts(const CuvJoins &joins) {
-  return joins.set & (~joins.west | 1);
+/* The last run that starts at or before this pixel. */
+CUV_DEVICE uint32_t run_holding(CuvWordRuns runs, int bit) {
+  return runs.before + __popc(runs.starts << (WORD_PIXELS - 1 - bit)) - 1;
 }
 
-CUV_DEVICE uint32_t run_ends(const CuvJoins &joins) {
-  return joins.set & ~(joins.west >> 1);
-}
-
-/* The place in its word of the run that holds this pixel. */
-CUV_DEVICE uint32_t run_holding(uint32_t starts, int bit) {
-  return __popc(starts << (WORD_PIXELS - 1 - bit)) - 1;
+/* Those that belong to a run from the word before. */
+CUV_DEVICE uint32_t continued_pixels(uint32_t set, uint32_t starts) {
+  return set & ~starts & (starts - 1);
 }
 
 /* Takes the first run's pixels out of `left`, which holds whole runs. */
-CUV_DEVICE uint32_t take_run(uint32_t *left, uint32_t ends) {
-  ends &= *left;
-  uint32_t run = *left & (ends ^ (ends - 1));
+CUV_DEVICE uint32_t take_run(uint32_t *left, uint32_t starts) {
+  uint32_t run = continued_pixels(*left, starts & without_lowest(*left));
   *left ^= run;
   return run;
 }

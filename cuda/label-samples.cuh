@@ -104,14 +104,28 @@ CUV_DEVICE WordSamples load_samples(const CuvPlane &plane, uint32_t column, uint
   return samples;
 }
 
-/* A bit for each sample from `low` to `high`. Comparing in the top half saves unpacking. */
+/* A bit for each sample from `low` to `high`. */
 CUV_DEVICE uint32_t bits_within(const WordSamples &samples, uint32_t low, uint32_t high) {
+#if __CUDA_ARCH__ >= 900
+  /* Two at a time: how far each lies beyond the range, but at most 1. */
+  auto twice = [](uint32_t value) { return __byte_perm(value, 0, 0x1010); };
+  uint32_t span = high - low, halves[2] = {};
+#pragma unroll
+  for (int i = 0; i < WORD_PIXELS / 2; i++) {
+    uint32_t from_span = __viaddmax_u16x2(samples.pairs[i], twice(-low), twice(span));
+    halves[i / 8] += __viaddmin_u16x2(from_span, twice(-span), twice(1)) << 2 * (i % 8);
+  }
+  return ~(__byte_perm(halves[0], halves[1], 0x5410) | __byte_perm(halves[0], halves[1], 0x7632)
+                                                           << 1);
+#else
+  /* Comparing in the top half saves unpacking. */
   uint32_t start = low << 16, span = (high - low) << 16 | 0xffff, bits = 0;
 #pragma unroll
   for (int i = 0; i < WORD_PIXELS; i++)
     if ((samples.pairs[i / 2] << (i % 2 ? 0 : 16)) - start <= span)
       bits |= 1U << i;
   return bits;
+#endif
 }
 
 /* Those of the word's `bits` that are measured. Whole chunks may be read: see CuvMaskPart. */

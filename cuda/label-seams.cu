@@ -1,6 +1,5 @@
 /* Unites pieces across the tiles' edges, then moves each merged piece's area and peak to its root.
- * Both kernels touch little memory, and are bound by chains of dependent loads from the L2 cache.
- */
+ * Both steps touch little memory, and are bound by chains of dependent loads from the L2 cache. */
 #include "cuda/label-forest.cuh"
 #include "cuda/label-pieces.cuh"
 
@@ -8,11 +7,7 @@ struct FrameForest {
   const CuvLabelPlan &p;
 
   __device__ __forceinline__ uint32_t *slot(uint32_t id) const {
-    return &piece_with_id(p, id)->link;
-  }
-
-  __device__ __forceinline__ void shorten(uint32_t id, uint32_t to) const {
-    atomicMin(slot(id), to);
+    return &p.pieces[id].link;
   }
 
   __device__ __forceinline__ uint32_t parent(uint32_t id) const {
@@ -49,11 +44,11 @@ CUV_DEVICE uint64_t take_link(const CuvLabelPlan &p, const Word &word, SeamLinks
     return 0;
   uint32_t x = word.column * WORD_PIXELS + lowest_bit(link);
   uint32_t other_x = !back ? x + 1 : links->north & link ? x : x - 1;
-  TilePiece own = piece_at(p, x, word.y);
-  TilePiece other = piece_at(p, other_x, links->west ? word.y : word.y - 1);
+  uint32_t own = piece_at(p, x, word.y);
+  uint32_t other = piece_at(p, other_x, links->west ? word.y : word.y - 1);
   *links = {0, links->north & ~link, links->north_west & ~link,
             links->north_east & ~(back ? 0 : link)};
-  return (uint64_t)id_of_piece(p, own) << 32 | id_of_piece(p, other);
+  return (uint64_t)own << 32 | other;
 }
 
 /* Two large pieces touch in many places, of which a warp takes one. */
@@ -62,7 +57,9 @@ CUV_DEVICE void make_links(const CuvLabelPlan &p, const Word &word, SeamLinks li
     uint64_t pair = take_link(p, word, &links);
     if (lowest_bit(__match_any_sync(ALL_LANES, pair)) != lane_index() || pair == 0)
       continue;
-    uint32_t merged = unite(FrameForest{p}, pair >> 32, pair);
+    /* Guessing that both are roots saves a load. */
+    uint32_t own = pair >> 32, other = pair,
+             merged = unite(FrameForest{p}, {own, own}, {other, other});
     if (merged != ALREADY_UNITED)
       p.ids[atomicAdd(&p.state->n_merged, 1)] = merged;
   }
@@ -70,14 +67,14 @@ CUV_DEVICE void make_links(const CuvLabelPlan &p, const Word &word, SeamLinks li
 
 /* A tile's first threads share out its top row. Then each row has one for each kind of link that
  * crosses a side: west, north-west and north-east. */
-CUV_KERNEL(CUV_LABEL_THREADS) label_seams(LABEL_PLAN) {
+CUV_DEVICE void join_seams(const CuvLabelPlan &p) {
   uint32_t per_tile = cuv_label_seam_threads_per_tile(&p);
   uint32_t item = thread_in_grid() % per_tile, on_top = CUV_LABEL_SEAM_LANES * tile_columns(p);
   Tile tile = tile_number(p, thread_in_grid() / per_tile);
   uint32_t kind = (item - on_top) % 3, row = (item - on_top) / 3;
-  uint32_t thread = item < on_top ? item / CUV_LABEL_SEAM_LANES
-                                  : row * tile_columns(p) + (kind == 2 ? tile_columns(p) - 1 : 0);
-  Word word = word_of_tile(p, tile, thread);
+  uint32_t place = item < on_top ? item / CUV_LABEL_SEAM_LANES
+                                 : row * tile_columns(p) + (kind == 2 ? tile_columns(p) - 1 : 0);
+  Word word = word_of_tile(p, tile, place);
   take_turn();
   CuvJoins joins = tile.index < p.n_tiles ? joins_at(p, word.column, word.y) : CuvJoins{};
   make_links(p, word,
@@ -87,35 +84,47 @@ CUV_KERNEL(CUV_LABEL_THREADS) label_seams(LABEL_PLAN) {
 
 /* Empties the piece, and returns what it held with `link` at its root. */
 CUV_DEVICE CuvPiece give_up_piece(const CuvLabelPlan &p, uint32_t id) {
-  CuvPiece *piece = piece_with_id(p, id), gift = *piece;
-  gift.link = find_root(FrameForest{p}, id);
-  atomicMin(&piece->link, gift.link);
-  piece->area = 0;
+  CuvPiece gift = p.pieces[id];
+  p.pieces[id].area = 0;
+  gift.link = jump_to_root(FrameForest{p}, id, gift.link);
   return gift;
 }
 
-/* Gifts to the same root as the warp's largest are pooled, so that a large region's pieces do not
- * queue up for its atomics. */
 CUV_DEVICE void give_to_roots(const CuvLabelPlan &p, const CuvPiece &gift) {
-  int leader = lowest_bit(__ballot_sync(ALL_LANES, gift.area == warp_max(gift.area)));
+  int leader = leading_lane(gift.area);
   bool is_pooled = __shfl_sync(ALL_LANES, gift.link, leader) == gift.link;
   uint32_t pooled_area = warp_sum(is_pooled ? gift.area : 0);
   uint64_t pooled_peak = warp_max_wide(is_pooled ? gift.peak : 0);
   if (is_pooled ? lane_index() == leader : gift.area != 0) {
-    CuvPiece *root = piece_with_id(p, gift.link);
+    CuvPiece *root = p.pieces + gift.link;
     atomicAdd(&root->area, is_pooled ? pooled_area : gift.area);
     atomicMax(&root->peak, is_pooled ? pooled_peak : gift.peak);
   }
 }
 
-CUV_KERNEL(CUV_LABEL_THREADS) label_merge(LABEL_PLAN) {
-  take_turn();
-  int64_t i = thread_in_grid();
+/* This is thread `i` of `threads`. */
+CUV_DEVICE void merge_pieces(const CuvLabelPlan &p, int64_t i, int64_t threads) {
   /* The first id is on its way together with their number. */
   uint32_t id = i < p.n_words ? p.ids[i] : 0, n_merged = p.state->n_merged;
-  for (; i - lane_index() < n_merged; i += threads_in_grid()) {
-    if (i < n_merged && i >= min(threads_in_grid(), (int64_t)p.n_words))
+  for (; i - lane_index() < n_merged; i += threads) {
+    if (i < n_merged && i >= min(threads, (int64_t)p.n_words))
       id = p.ids[i];
     give_to_roots(p, i < n_merged ? give_up_piece(p, id) : CuvPiece{});
   }
+}
+
+CUV_KERNEL(CUV_LABEL_THREADS) label_seams(LABEL_PLAN) {
+  join_seams(p);
+}
+
+CUV_KERNEL(CUV_LABEL_THREADS) label_merge(LABEL_PLAN) {
+  take_turn();
+  merge_pieces(p, thread_in_grid(), threads_in_grid());
+}
+
+/* On a small frame the last block merges about as quickly, which spares the host a launch. */
+CUV_KERNEL(CUV_LABEL_MERGE_THREADS) label_seams_and_merge(LABEL_PLAN) {
+  join_seams(p);
+  if (is_last_block(&p.state->blocks_done))
+    merge_pieces(p, threadIdx.x, blockDim.x);
 }

@@ -1,236 +1,349 @@
-/* Finds the pieces of each tile. A thread thresholds one word, and the block unites the runs in
- * shared memory. What leaves is the bit mask, each run's piece, and each piece's area and peak.
+/* Finds the pieces of each tile. A thread thresholds one word and lists its runs and their links in
+ * shared memory. From there on a thread takes a link or a run, so a ragged word holds up no other.
+ * What leaves is the bit mask, each run's piece, and each piece's area and peak.
  *
  * Bound by memory where few tiles have foreground, and by instructions on fine noise. */
+#include "cuda/block.cuh"
 #include "cuda/label-forest.cuh"
 #include "cuda/label-pieces.cuh"
+#include "cuda/label-window.cuh"
 
-/* Shared memory. Runs go by their numbers within the tile. */
+constexpr uint32_t MOST_WORDS = CUV_LABEL_TILE_WORDS, MOST_RUNS = MOST_WORDS * WORD_PIXELS / 2;
+
+/* A link between rows is its lower pixel's place in the tile, and this if it leans to the east. */
+constexpr uint32_t LEANS_EAST = 0x8000;
+
+struct TileWords {
+  uint32_t sets[MOST_WORDS];
+  uint32_t covered[MOST_WORDS]; /* By runs, which may pass over gaps. */
+  CuvWordRuns runs[MOST_WORDS];
+  uint32_t roots[MOST_RUNS / 32]; /* A bit for each run. */
+  uint32_t n_links;
+};
+
+/* Shared memory, with an entry for each run. */
 struct TileForest {
-  uint32_t *sets, *starts; /* For each word. */
-  uint32_t *parents;       /* A root gathers its piece's area in the top half. */
-  uint32_t *peaks;         /* A sample, above the inverted place of its pixel in the tile. */
-  uint32_t per_word;
+  TileWords *words;
+  uint32_t *parents; /* A root gathers its piece's area in the top half. */
+  uint32_t *peaks;   /* A sample, above the inverted place of its pixel in the tile. */
+  uchar2 *heads;     /* How many pixels it has in its first word, and its row. */
+  uint16_t *links;   /* Those that need a union. */
+  uint32_t n_runs;
 
-  __device__ __forceinline__ uint32_t *slot(uint32_t node) const {
-    return parents + node;
+  __device__ __forceinline__ uint32_t *slot(uint32_t run) const {
+    return parents + run;
   }
 
-  __device__ __forceinline__ void shorten(uint32_t node, uint32_t to) const {
-    atomicMin(slot(node), to);
-  }
-
-  __device__ __forceinline__ uint32_t parent(uint32_t node) const {
-    return *reinterpret_cast<volatile uint16_t *>(parents + node);
-  }
-
-  __device__ __forceinline__ uint32_t own(uint32_t run) const {
-    return threadIdx.x * per_word + run;
-  }
-
-  /* `x` counts from the start of that thread's word, and may be just outside it. */
-  __device__ __forceinline__ uint32_t run_at(uint32_t thread, int x) const {
-    thread += x >> 5;
-    return thread * per_word + run_holding(starts[thread], x & 31);
+  __device__ __forceinline__ uint32_t parent(uint32_t run) const {
+    return *reinterpret_cast<volatile uint16_t *>(parents + run);
   }
 };
 
 CUV_DEVICE TileForest lay_out(const CuvLabelPlan &p) {
-  __shared__ uint32_t sets[CUV_LABEL_THREADS], starts[CUV_LABEL_THREADS];
-  uint32_t *memory = cuv_dynamic_shared<uint32_t>();
-  return {sets, starts, memory, memory + (p.numbers_per_word << p.tile_shift), p.numbers_per_word};
+  __shared__ TileWords words;
+  uint32_t room = tile_words(p) << p.slot_shift, *memory = cuv_dynamic_shared<uint32_t>();
+  uint16_t *halves = reinterpret_cast<uint16_t *>(memory + (size_t)2 * room);
+  return {&words, memory, memory + room, reinterpret_cast<uchar2 *>(halves), halves + room, 0};
 }
 
-CUV_DEVICE void store_run_peaks(const TileForest &forest, const WordSamples &samples,
-                                const CuvJoins &joins) {
-  uint32_t starts = run_starts(joins), ends = run_ends(joins), peak = 0;
-  uint32_t *to = forest.peaks + forest.own(0);
-  uint32_t word_place = ~(threadIdx.x * WORD_PIXELS) & 0xffff;
-#pragma unroll
-  for (int i = 0; i < WORD_PIXELS; i++) {
-    uint32_t pixel = __byte_perm(samples.pairs[i / 2], word_place - i, i % 2 ? 0x3254 : 0x1054);
-    peak = starts >> i & 1 ? pixel : max(peak, pixel);
-    if (ends >> i & 1)
-      *to++ = peak;
-  }
-}
-
-/* Loads the word, and returns the joins inside it (in the equal mode, all of them). */
-CUV_DEVICE CuvJoins read_word(const CuvLabelPlan &p, const TileForest &forest, const Word &word) {
-  if (!word.in_frame)
-    return {};
+/* Returns the word's foreground, and loads its readings if there is any. */
+CUV_DEVICE uint32_t read_word(const CuvLabelPlan &p, const Word &word, WordSamples *readings) {
   bool has_mask = p.job.equal || p.job.morphology.n_passes > 0;
-  CuvJoins joins = {};
-  WordSamples samples = {};
+  uint32_t set;
   if (has_mask) {
-    joins.set = p.mask[word.index];
+    set = p.mask[word.index];
   } else {
-    samples = load_samples(p.job.samples, word.column, word.y);
-    p.mask[word.index] = joins.set = foreground_bits(p.job, samples, word.column, word.y);
+    *readings = load_samples(p.job.samples, word.column, word.y);
+    p.mask[word.index] = set = foreground_bits(p.job, *readings, word.column, word.y);
   }
-  if (!joins.set)
-    return joins;
-  joins.west = p.job.equal ? p.joins[word.index].west : joins.set & joins.set << 1;
-  if (has_mask || p.has_other_readings)
-    samples = load_samples(p.job.readings, word.column, word.y);
-  store_run_peaks(forest, samples, joins);
-  return joins;
+  if (set && (has_mask || p.has_other_readings))
+    *readings = load_samples(p.job.readings, word.column, word.y);
+  return set;
 }
 
-/* Leaves out what crosses the tile's edges. */
-CUV_DEVICE CuvJoins joins_in_tile(const CuvLabelPlan &p, const TileForest &forest,
-                                  const Word &word) {
-  uint32_t columns = tile_columns(p), column = word.thread & (columns - 1);
-  bool is_top = word.thread < columns;
-  if (!p.job.equal) {
-    auto set_at = [&](int dx, int dy) {
-      bool outside = column + dx >= columns || (dy < 0 && is_top);
-      return outside ? 0 : forest.sets[(int)word.thread + dy * (int)columns + dx];
-    };
-    return joins_of_mask(set_at, p.job.diagonal);
-  }
-  CuvJoins joins = joins_at(p, word.column, word.y);
+/* A neighbour of the thread's word, or 0 outside the tile. */
+CUV_DEVICE uint32_t word_beside(const CuvLabelPlan &p, const uint32_t *words, int dx, int dy) {
+  uint32_t columns = tile_columns(p), place = threadIdx.x + dy * columns + dx;
+  return (threadIdx.x & (columns - 1)) + dx < columns && place < tile_words(p)
+             ? words[place % MOST_WORDS]
+             : 0;
+}
+
+/* In the equal mode. Leaves out what crosses the tile's edges. */
+CUV_DEVICE CuvJoins compared_joins(const CuvLabelPlan &p, const Word &word) {
+  uint32_t column = word.place & (tile_columns(p) - 1);
+  CuvJoins joins = p.joins[word.index];
   if (column == 0) {
     joins.west &= ~1U;
     joins.link_north |= joins.north & 1;
     joins.link_north_west &= ~1U;
   }
-  if (column == columns - 1)
+  if (column == tile_columns(p) - 1)
     joins.link_north_east &= ~0U >> 1;
-  if (is_top)
+  if (word.place < tile_columns(p))
     joins.link_north = joins.link_north_west = joins.link_north_east = 0;
   return joins;
 }
 
-/* Takes one link out of those from `pixels`, and gives its two runs. False if there is none. */
-CUV_DEVICE bool take_link(const CuvLabelPlan &p, const TileForest &forest, CuvJoins *joins,
-                          uint32_t pixels, int *from, uint32_t *to) {
-  uint32_t back = (joins->link_north | joins->link_north_west) & pixels;
-  uint32_t links = back ? back : joins->link_north_east & pixels;
-  if (!links) {
-    if (!(joins->west & pixels & 1))
-      return false;
-    joins->west ^= 1;
-    *from = 0;
-    *to = forest.run_at(threadIdx.x, -1);
-    return true;
-  }
-  uint32_t link = links & -links;
-  int dx = !back ? 1 : joins->link_north & link ? 0 : -1;
-  joins->link_north &= ~link;
-  joins->link_north_west &= ~link;
-  joins->link_north_east &= back ? ~0U : ~link;
-  *from = lowest_bit(link);
-  *to = forest.run_at(threadIdx.x - tile_columns(p), *from + dx);
-  return true;
+/* Returns the pixels at which runs start. */
+CUV_DEVICE uint32_t cover_word(const CuvLabelPlan &p, TileWords *words, const Word &word,
+                               uint32_t set) {
+  if (p.job.equal)
+    return set ? set & ~compared_joins(p, word).west : 0;
+  uint32_t covered = set;
+  if (p.job.diagonal)
+    covered |= CUV_LABEL_BRIDGES(set << 1, set >> 1, word_beside(p, words->sets, 0, -1),
+                                 word_beside(p, words->sets, 0, 1));
+  words->covered[word.place] = covered;
+  return covered & ~__funnelshift_l(word_beside(p, words->sets, -1, 0), covered, 1);
 }
 
-/* Points each of the word's runs at its root. All threads jump at once, so depths shrink fast. */
-CUV_DEVICE void flatten(const TileForest &forest, uint32_t n_runs) {
-  for (uint32_t open = __funnelshift_lc(~0U, 0, n_runs); __any_sync(ALL_LANES, open);) {
-    for (uint32_t left = open; left;) {
-      uint32_t run = 31 - __clz(left), parent = forest.parent(forest.own(run));
-      uint32_t above = forest.parent(parent), top = forest.parent(above);
-      left ^= 1U << run;
-      if (above != parent)
-        forest.shorten(forest.own(run), top);
-      if (top == above)
-        open ^= 1U << run;
+CUV_DEVICE CuvWordRuns number_runs(const CuvLabelPlan &p, TileForest *forest, const Word &word,
+                                   uint32_t set) {
+  bool is_word = word.place < tile_words(p);
+  uint32_t starts = is_word ? cover_word(p, forest->words, word, set) : 0;
+  CuvWordRuns runs = {starts, block_sum_before<uint32_t>(__popc(starts), &forest->n_runs)};
+  if (is_word)
+    forest->words->runs[word.place] = runs;
+  if (word.in_frame)
+    p.word_runs[word.index] = runs;
+  if (threadIdx.x == 0)
+    forest->words->n_links = 0;
+  __syncthreads();
+  return runs;
+}
+
+/* Returns the peak of the pixels that continue a run from the word before. */
+CUV_DEVICE uint32_t store_run_peaks(const TileForest &forest, const WordSamples &readings,
+                                    const WordPixels &own) {
+  uint32_t *to = forest.peaks + own.runs.before + __popc(own.runs.starts), peak = 0;
+  uint32_t word_place = ~(threadIdx.x * WORD_PIXELS) & 0xffff;
+#pragma unroll
+  for (int i = WORD_PIXELS - 1; i >= 0; i--) {
+    if (own.set >> i & 1)
+      peak = max(peak, __byte_perm(readings.pairs[i / 2], word_place - i, i % 2 ? 0x3254 : 0x1054));
+    if (own.runs.starts >> i & 1) {
+      *--to = peak;
+      peak = 0;
     }
   }
+  return peak;
 }
 
-CUV_DEVICE bool has_links(const CuvJoins &joins) {
-  return joins.link_north | joins.link_north_west | joins.link_north_east | (joins.west & 1);
+/* For a word with just one run's pixels. */
+CUV_DEVICE uint32_t store_lone_peak(const TileForest &forest, const WordSamples &readings,
+                                    const WordPixels &own) {
+  uint32_t word_place = ~(threadIdx.x * WORD_PIXELS) & 0xffff, peaks[2] = {};
+#pragma unroll
+  for (int i = 0; i < WORD_PIXELS; i++)
+    if (own.set >> i & 1)
+      peaks[i % 2] =
+          max(peaks[i % 2], __byte_perm(readings.pairs[i / 2], 31 - i, i % 2 ? 0x3254 : 0x1054));
+  uint32_t peak = max(peaks[0], peaks[1]) + word_place - 31;
+  if (own.runs.starts)
+    forest.peaks[own.runs.before] = peak;
+  return peak;
 }
 
-/* A run's first link simply names its parent. Only the others need a union. */
-CUV_DEVICE void unite_runs(const CuvLabelPlan &p, const TileForest &forest, CuvJoins joins) {
-  uint32_t starts = run_starts(joins), ends = run_ends(joins), other;
-  int bit;
-  for (uint32_t left = joins.set, node = forest.own(0); left; node++)
-    forest.parents[node] =
-        take_link(p, forest, &joins, take_run(&left, ends), &bit, &other) ? other : node;
-  bool needs_unions = __syncthreads_or(has_links(joins));
-  flatten(forest, __popc(starts));
-  if (!needs_unions)
-    return;
-  __syncthreads();
-  while (__any_sync(ALL_LANES, has_links(joins)))
-    if (take_link(p, forest, &joins, ~0U, &bit, &other))
-      unite(forest, forest.own(run_holding(starts, bit)), other);
-  __syncthreads();
-  flatten(forest, __popc(starts));
-}
-
-/* What some runs add to their root. */
-struct Gift {
-  uint32_t root, area, peak;
-};
-
-CUV_DEVICE void give(const TileForest &forest, const Gift &gift) {
-  atomicAdd(forest.parents + gift.root, gift.area << 16);
-  atomicMax(forest.peaks + gift.root, gift.peak);
-}
-
-/* The root of the warp's longest first run, which is likely to be the root of most. */
-CUV_DEVICE uint32_t guess_common_root(const TileForest &forest, const CuvJoins &joins) {
-  uint32_t left = joins.set, length = __popc(take_run(&left, run_ends(joins)));
-  return warp_max(length ? length << 16 | forest.parent(forest.own(0)) : 0) & 0xffff;
-}
-
-/* Returns a bit for each of the word's runs that is a root. The common root's gifts are pooled. */
-CUV_DEVICE uint32_t gather_runs(const CuvLabelPlan &p, const TileForest &forest, const Tile &tile,
-                                const CuvJoins &joins) {
-  uint32_t ends = run_ends(joins), first_runs = 0, node = forest.own(0);
-  uint16_t *to = run_piece(p, tile, threadIdx.x, 0);
-  Gift pool = {guess_common_root(forest, joins), 0, 0};
-  for (uint32_t left = joins.set, bit = 1; left; bit *= 2, node++, to += blockDim.x) {
-    Gift gift = {forest.parent(node), (uint32_t)__popc(take_run(&left, ends)), 0};
-    *to = gift.root;
-    if (gift.root == node)
-      first_runs |= bit;
-    else
-      gift.peak = forest.peaks[node];
-    if (gift.root == pool.root)
-      pool = {pool.root, pool.area + gift.area, max(pool.peak, gift.peak)};
-    else
-      give(forest, gift);
+/* A run's first link simply names its parent. Returns the pixels at which those links are. */
+CUV_DEVICE uint32_t plant_runs(const CuvLabelPlan &p, const TileForest &forest,
+                               const WordPixels &own, const CuvJoins &joins) {
+  CuvWordRuns above = forest.words->runs[max(threadIdx.x, tile_columns(p)) - tile_columns(p)];
+  uint32_t back = joins.link_north | joins.link_north_west, used = 0, run = own.runs.before;
+  for (uint32_t left = own.runs.starts; left; run++) {
+    uint32_t start = left & -left;
+    left ^= start;
+    uint32_t extent = (left & -left) - start, links = extent & (back | joins.link_north_east),
+             link = links & -links;
+    uint32_t passed = (link - 1) | (link & ~joins.link_north_west);
+    forest.parents[run] =
+        link ? above.before + __popc(above.starts & passed) - ((link & back) != 0) : run;
+    forest.heads[run] = make_uchar2(__popc(own.set & extent), threadIdx.x >> p.column_shift);
+    used |= link;
   }
-  pool = {pool.root, warp_sum(pool.area), warp_max(pool.peak)};
-  if (lane_index() == 0 && pool.area != 0)
-    give(forest, pool);
+  return used;
+}
+
+CUV_DEVICE void list_other_links(const TileForest &forest, const CuvJoins &joins, uint32_t used) {
+  uint32_t straight = joins.link_north & ~used,
+           leaning = joins.link_north_east & (~used | joins.link_north_west);
+  if (!(straight | leaning))
+    return;
+  uint16_t *to = forest.links + atomicAdd(&forest.words->n_links, __popc(straight | leaning));
+  for (uint32_t left = straight | leaning; left;) {
+    uint32_t bit = 31 - __clz(left);
+    left ^= 1U << bit;
+    *to++ = (threadIdx.x * WORD_PIXELS + bit) | (leaning >> bit & 1) * LEANS_EAST;
+  }
+}
+
+CUV_DEVICE void link_word(const CuvLabelPlan &p, const TileForest &forest, const Word &word,
+                          const WordPixels &own) {
+  auto covered_at = [&](int dx, int dy) { return word_beside(p, forest.words->covered, dx, dy); };
+  CuvJoins joins =
+      p.job.equal ? compared_joins(p, word) : joins_of_mask(covered_at, p.job.diagonal);
+  list_other_links(forest, joins, plant_runs(p, forest, own, joins));
+}
+
+CUV_DEVICE void unite_runs(const CuvLabelPlan &p, const TileForest &forest) {
   __syncthreads();
-  return first_runs;
+  uint32_t n_links = forest.words->n_links;
+  if (n_links == 0)
+    return;
+  for (uint32_t run = threadIdx.x; run - lane_index() < forest.n_runs; run += TILE_THREADS) {
+    if (run < forest.n_runs)
+      jump_to_root(forest, run, forest.parent(run));
+    __syncwarp();
+  }
+  __syncthreads();
+  for (uint32_t i = threadIdx.x; i - lane_index() < n_links; i += TILE_THREADS) {
+    __syncwarp();
+    if (i >= n_links)
+      continue;
+    uint32_t link = forest.links[i], bit = link % WORD_PIXELS;
+    const CuvWordRuns *word = forest.words->runs + link % LEANS_EAST / WORD_PIXELS;
+    uint32_t lower = run_holding(*word, bit);
+    uint32_t upper = run_holding(*(word - tile_columns(p)), bit) + link / LEANS_EAST;
+    unite(forest, {lower, forest.parent(lower)}, {upper, forest.parent(upper)});
+  }
+  __syncthreads();
+}
+
+/* A whole warp gives pixels to their roots. */
+CUV_DEVICE void give(const TileForest &forest, uint32_t root, uint32_t area, uint32_t peak) {
+  int leader = leading_lane(area);
+  bool is_pooled = __shfl_sync(ALL_LANES, root, leader) == root;
+  uint32_t pooled_area = warp_sum(is_pooled ? area : 0),
+           pooled_peak = warp_max(is_pooled ? peak : 0);
+  if (is_pooled) {
+    area = lane_index() == leader ? pooled_area : 0;
+    peak = pooled_peak;
+  }
+  if (area != 0) {
+    atomicAdd(forest.parents + root, area << 16);
+    atomicMax(forest.peaks + root, peak);
+  }
+}
+
+/* Leaves each run pointing at its root. */
+CUV_DEVICE void gather_runs(const TileForest &forest) {
+  for (uint32_t first = warp_index() * WARP_SIZE; first < forest.n_runs; first += TILE_THREADS) {
+    uint32_t run = first + lane_index(), root = ~0U, area = 0, peak = 0;
+    if (run < forest.n_runs) {
+      root = jump_to_root(forest, run, forest.parent(run));
+      area = forest.heads[run].x;
+      peak = root == run ? 0 : forest.peaks[run];
+    }
+    uint32_t roots = __ballot_sync(ALL_LANES, root == run);
+    if (lane_index() == 0)
+      forest.words->roots[first / 32] = roots;
+    give(forest, root, area, peak);
+  }
+}
+
+CUV_DEVICE void gather_continued(const TileForest &forest, const WordPixels &own, uint32_t peak) {
+  uint32_t area = __popc(continued_pixels(own.set, own.runs.starts)), root = ~0U;
+  if (!__any_sync(ALL_LANES, area))
+    return;
+  if (area != 0)
+    root = jump_to_root(forest, own.runs.before - 1, forest.parent(own.runs.before - 1));
+  give(forest, root, area, peak);
+}
+
+/* Among the runs of a row that come before `end`. */
+CUV_DEVICE uint32_t count_roots(const CuvLabelPlan &p, const TileForest &forest, uint32_t row,
+                                uint32_t end) {
+  uint32_t first = forest.words->runs[row << p.column_shift].before;
+  if (first == end)
+    return 0;
+  const uint32_t *roots = forest.words->roots + first / 32,
+                 *last = forest.words->roots + (end - 1) / 32;
+  uint32_t bits = *roots & ~0U << first % 32, count = 0;
+#pragma unroll 1
+  for (; roots < last; bits = *++roots)
+    count += __popc(bits);
+  return count + __popc(bits << -end % 32);
 }
 
 CUV_DEVICE void store_piece(const CuvLabelPlan &p, const TileForest &forest, const Tile &tile,
-                            const Word &word, uint32_t run) {
-  uint32_t id = run_id(p, word.index, run), peak = forest.peaks[forest.own(run)];
-  uint32_t place = ~peak & 0xffff;
+                            uint32_t root, uint32_t id) {
+  uint32_t peak = forest.peaks[root], place = ~peak & 0xffff;
   Word at = word_of_tile(p, tile, place / WORD_PIXELS);
   uint32_t position = at.y * p.job.samples.width + at.column * WORD_PIXELS + place % WORD_PIXELS;
   uint64_t frame_peak = cuv_label_peak(peak >> 16, position);
-  *reinterpret_cast<uint4 *>(piece_with_id(p, id)) =
-      make_uint4(id, forest.parents[forest.own(run)] >> 16, frame_peak, frame_peak >> 32);
+  *reinterpret_cast<uint4 *>(p.pieces + id) =
+      make_uint4(id, forest.parents[root] >> 16, frame_peak, frame_peak >> 32);
 }
 
-CUV_KERNEL(CUV_LABEL_THREADS, 4) label_tiles(LABEL_PLAN) {
+CUV_DEVICE void store_runs(const CuvLabelPlan &p, const TileForest &forest, const Tile &tile) {
+  for (uint32_t run = threadIdx.x; run < forest.n_runs; run += TILE_THREADS) {
+    uint32_t root = forest.parent(run), row = forest.heads[root].y;
+    uint32_t id = first_id(p, tile.column, tile.y + row) + count_roots(p, forest, row, root);
+    pieces_of_runs(p, tile.index)[run] = id;
+    if (root == run)
+      store_piece(p, forest, tile, root, id);
+  }
+}
+
+/* The last threads do this, as they have the fewest runs. */
+CUV_DEVICE void store_counts(const CuvLabelPlan &p, const TileForest &forest, const Tile &tile) {
+  uint32_t row = TILE_THREADS - 1 - threadIdx.x, rows = 1U << row_shift(p), count = 0;
+  if (row >= rows || tile.y + row >= (uint32_t)p.job.samples.height)
+    return;
+  if (forest.n_runs > 0)
+    count = count_roots(p, forest, row,
+                        row + 1 < rows ? forest.words->runs[(row + 1) << p.column_shift].before
+                                       : forest.n_runs);
+  p.segment_pieces[(tile.y + row) * p.tiles_across + (tile.column >> p.column_shift)] = count;
+  if (row == 0)
+    p.tile_runs[tile.index] = forest.n_runs;
+}
+
+CUV_DEVICE void join_runs(const CuvLabelPlan &p, TileForest *forest, const Word &word, uint32_t set,
+                          const WordSamples &readings) {
+  WordPixels own = {set, number_runs(p, forest, word, set)};
+  uint32_t continued_peak = 0;
+  bool is_ragged = __any_sync(ALL_LANES, own.runs.starts & without_lowest(set));
+  if (set) {
+    continued_peak = is_ragged ? store_run_peaks(*forest, readings, own)
+                               : store_lone_peak(*forest, readings, own);
+    link_word(p, *forest, word, own);
+  }
+  unite_runs(p, *forest);
+  gather_runs(*forest);
+  gather_continued(*forest, own, continued_peak);
+  __syncthreads();
+}
+
+CUV_DEVICE void find_pieces(const CuvLabelPlan &p, const Tile &tile, const Word &word, uint32_t set,
+                            const WordSamples &readings) {
   TileForest forest = lay_out(p);
+  if (word.place < tile_words(p))
+    forest.words->sets[word.place] = set;
+  if (__syncthreads_or(set != 0))
+    join_runs(p, &forest, word, set, readings);
+  store_runs(p, forest, tile);
+  store_counts(p, forest, tile);
+}
+
+CUV_KERNEL(TILE_THREADS, 4) label_tiles(LABEL_PLAN) {
   Tile tile = tile_number(p, blockIdx.x);
   Word word = word_of_tile(p, tile, threadIdx.x);
   take_turn();
+  WordSamples readings = {};
+  uint32_t set = word.in_frame ? read_word(p, word, &readings) : 0;
+  find_pieces(p, tile, word, set, readings);
+}
 
-  CuvJoins inside = read_word(p, forest, word);
-  forest.sets[word.thread] = inside.set;
-  forest.starts[word.thread] = run_starts(inside);
-  uint32_t first_runs = 0;
-  if (__syncthreads_or(inside.set != 0)) {
-    unite_runs(p, forest, joins_in_tile(p, forest, word));
-    first_runs = gather_runs(p, forest, tile, inside);
-  }
-  if (word.in_frame)
-    p.first_runs[word.index] = first_runs;
-  for (; first_runs; first_runs = without_lowest(first_runs))
-    store_piece(p, forest, tile, word, lowest_bit(first_runs));
+/* Opens and closes first, with the tile as its patch. */
+CUV_KERNEL(TILE_THREADS, 4) label_morph_tiles(LABEL_PLAN) {
+  Tile tile = tile_number(p, blockIdx.x);
+  Word word = word_of_tile(p, tile, threadIdx.x);
+  Patch patch = own_patch(p.morph);
+  take_turn();
+  make_patch(p, &patch);
+  uint32_t place = (word.column - tile.column) * p.morph.window_rows + (word.y - tile.y);
+  uint32_t set = word.in_frame ? store_patch_word(p, patch, place, word.column, word.y) : 0;
+  find_pieces(p, tile, word, set,
+              set ? load_samples(p.job.readings, word.column, word.y) : WordSamples{});
 }

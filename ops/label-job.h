@@ -80,6 +80,10 @@ typedef struct {
   const int32_t *points;
 } CuvLabelFindings;
 
+/* A one-pixel gap in a row, with foreground above or below it, has all its neighbours in one
+ * 8-connected region. So a run may pass over it. Takes a word of each of those neighbours. */
+#define CUV_LABEL_BRIDGES(west, east, north, south) ((west) & (east) & ((north) | (south)))
+
 /* Several times as fast as a cast, which calls a library routine. */
 CUV_INLINE double cuv_wide_to_double(CuvWideSum value) {
   return (double)(uint64_t)(value >> 64) * 0x1p64 + (double)(uint64_t)value;

@@ -14,7 +14,7 @@ typedef struct {
 
 /* Along the axis, output pixel i is the OR (or, to erode, the AND) of the input's pixels from
  * i - margin - radius to i - margin + radius. So the output is 2 * margin longer than the input. */
-typedef struct {
+typedef struct __attribute__((aligned(8))) {
   bool vertical, erodes;
   bool set_before, set_after; /* What lies beyond the input's two ends. Only erosions set them. */
   int16_t radius, margin;

@@ -136,6 +136,32 @@ static void test_4k(CuvWorker *worker) {
   check_label(worker, &settings, picture);
 }
 
+/* Lengths on both sides of those at which the GPU chooses its list in another way, with ties. */
+static void test_list_lengths(CuvWorker *worker) {
+  static const int lengths[] = {129, 1, 16, 17, 64, 65, 128, 256, 257, 4096, 4097};
+  g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY16_LE, 700, 200);
+  for (int i = 0; i < rounds(G_N_ELEMENTS(lengths)); i++) {
+    scene_paint(picture, (Scene){PATTERN_NOISE, 1, 20}, (Levels){9000, i % 2 ? 3000 : 2});
+    CuvLabelSettings settings = settings_from(9000);
+    settings.max_regions = lengths[i];
+    settings.output = CUV_LABEL_OUTPUT_LABELS;
+    for (settings.sort_by = 0; settings.sort_by <= CUV_SORT_BY_LABEL; settings.sort_by++)
+      check_label(worker, &settings, picture);
+  }
+}
+
+/* The bright dots are those that the GPU deals into the same few groups, so that its first bar is
+ * too low. */
+static void test_best_regions_dealt_together(CuvWorker *worker) {
+  g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY16_LE, 256, 64);
+  picture_fill(picture, 0);
+  for (int dot = 0; dot < 128 * 32; dot++) {
+    gboolean is_bright = ((dot - dot / 512 * 37) & 127) < 60;
+    picture_set(picture, dot % 128 * 2, dot / 128 * 2, 1 + dot + 20000 * is_bright);
+  }
+  check_label(worker, &CUV_LABEL_DEFAULTS, picture);
+}
+
 /* Positions pass 16 bits, and the sums of their squares 64. */
 static void test_very_long_regions(CuvWorker *worker) {
   if (skip_if_brief())
@@ -266,6 +292,8 @@ int main(int argc, char **argv) {
   add_worker_test("label/random/thin", test_random_thin);
   add_worker_test("label/patterns", test_patterns);
   add_worker_test("label/4k", test_4k);
+  add_worker_test("label/list-lengths", test_list_lengths);
+  add_worker_test("label/best-regions-dealt-together", test_best_regions_dealt_together);
   add_worker_test("label/very-long-regions", test_very_long_regions);
   add_worker_test("label/large-radii", test_large_radii);
   add_worker_test("label/large-radii-far-from-edges", test_large_radii_far_from_edges);
