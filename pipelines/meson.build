@@ -9,8 +9,7 @@ summary('MQTT program', mosquitto_dep.found(), bool_yn: true)
 if mosquitto_dep.found()
   executable('cudavision-mqtt',
     'mqtt/broker.c', 'mqtt/main.c', 'mqtt/outbox.c', 'mqtt/player.c', 'mqtt/spool.c', 'mqtt/text.c',
-    include_directories: root_include,
-    dependencies: [gst_deps, json_dep, mosquitto_dep],
+    dependencies: [plugin_dep, mosquitto_dep],
     install: true,
   )
   # This copy lies beside the program that it runs.

@@ -85,8 +85,7 @@ static void lose_change(Outbox *outbox, const GError *error) {
   g_mutex_unlock(&outbox->lock);
 }
 
-static gboolean spool_change(Outbox *outbox, JsonObject *payload) {
-  g_autofree char *text = payload_to_text(payload);
+static gboolean spool_change(Outbox *outbox, const char *text) {
   g_autoptr(GError) error = NULL;
   say("%s", text);
   if (!spool_add(outbox->spool, text, &error))
@@ -100,16 +99,12 @@ static AlarmState *state_of(Outbox *outbox, const char *alarm) {
   return g_hash_table_lookup(outbox->states, alarm);
 }
 
-void outbox_add_alarm(Outbox *outbox, GstMessage *message) {
-  g_autoptr(JsonObject) payload = payload_of_alarm(message);
+void outbox_add_alarm(Outbox *outbox, const char *alarm, const char *change, const char *present) {
   g_mutex_lock(&outbox->alarm_lock);
-  AlarmState *state = state_of(outbox, GST_MESSAGE_SRC_NAME(message));
-  gboolean changed = json_object_get_boolean_member(payload, "changed");
-  state->is_due = !(changed && spool_change(outbox, payload));
-  /* Sent again, it is no second change. */
-  json_object_set_boolean_member(payload, "changed", FALSE);
+  AlarmState *state = state_of(outbox, alarm);
+  state->is_due = !(change && spool_change(outbox, change));
   g_free(state->payload);
-  state->payload = payload_to_text(payload);
+  state->payload = g_strdup(present);
 
   g_mutex_lock(&outbox->lock);
   if (g_hash_table_size(outbox->states) == outbox->alarms)

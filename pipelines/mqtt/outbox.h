@@ -28,7 +28,8 @@ Outbox *outbox_new(const char *prefix, const char *camera, guint alarms, Spool *
 
 /* This one waits for no disk either, so a streaming thread may call it. */
 void outbox_add_measurement(Outbox *outbox, const char *line, gsize length);
-void outbox_add_alarm(Outbox *outbox, GstMessage *message);
+/* `present` may be sent any number of times. `change` is NULL unless the state is a new one. */
+void outbox_add_alarm(Outbox *outbox, const char *alarm, const char *change, const char *present);
 
 /* Nothing more will be added. The farewell follows what is left. */
 void outbox_close(Outbox *outbox, const char *reason);

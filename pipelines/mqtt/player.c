@@ -1,10 +1,15 @@
 #include "pipelines/mqtt/player.h"
 
+#include "config.h"
+#include "elements/alarm.h"
+#include "gst/result-meta.h"
+
 #include <glib-unix.h>
 
 #define DRAINING_SECONDS 10
 #define STOPPING_TIME (2 * G_TIME_SPAN_SECOND)
 #define TENDING_SECONDS 60
+#define ALARM_MESSAGE "cudavision-mqtt-alarm"
 
 typedef struct {
   GstElement *pipeline;
@@ -44,6 +49,14 @@ static gboolean check_alarm_names(const GPtrArray *alarms, GError **error) {
   return TRUE;
 }
 
+/* Results are read as they lie in memory, which is no public matter. */
+static gboolean check_plugin_version(GError **error) {
+  g_autoptr(GstPlugin) plugin = gst_registry_find_plugin(gst_registry_get(), "cudavision");
+  const char *version = plugin ? gst_plugin_get_version(plugin) : "unknown";
+  return g_str_equal(version, PACKAGE_VERSION) ||
+         fail(error, "The plugin's version is %s, and this program's is " PACKAGE_VERSION, version);
+}
+
 static gboolean check_pipeline(GstElement *pipeline, guint *alarm_count, GError **error) {
   if (!GST_IS_PIPELINE(pipeline))
     return fail(error, "That is one element, and not a pipeline");
@@ -52,7 +65,7 @@ static gboolean check_pipeline(GstElement *pipeline, guint *alarm_count, GError 
   if (alarms->len + reports->len == 0)
     return fail(error, "The pipeline has no visionreport or visionalarm, so nothing to publish");
   *alarm_count = alarms->len;
-  return check_alarm_names(alarms, error);
+  return check_plugin_version(error) && check_alarm_names(alarms, error);
 }
 
 GstElement *player_parse(char **words, guint *alarms, GError **error) {
@@ -61,7 +74,7 @@ GstElement *player_parse(char **words, guint *alarms, GError **error) {
   return pipeline && check_pipeline(pipeline, alarms, error) ? g_steal_pointer(&pipeline) : NULL;
 }
 
-/* Alarms come by the bus instead, where no leaky queue can lose one. */
+/* Alarms are taken as they leave their elements instead, where no leaky queue can lose one. */
 static gboolean is_alarm_line(const char *line, gsize length) {
   static const char start[] = "{\"type\":\"visionalarm\"";
   return length >= strlen(start) && memcmp(line, start, strlen(start)) == 0;
@@ -79,17 +92,58 @@ static GstPadProbeReturn on_report(GstPad *pad, GstPadProbeInfo *probe, gpointer
   return GST_PAD_PROBE_OK;
 }
 
-static void tap_reports(Player *player) {
-  g_autoptr(GPtrArray) reports = elements_of_type(player->pipeline, "visionreport");
-  for (guint i = 0; i < reports->len; i++) {
-    g_autoptr(GstPad) pad = gst_element_get_static_pad(reports->pdata[i], "src");
-    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, on_report, player->outbox, NULL);
+/* The meta's type is the loaded plugin's, and must not be registered again here. */
+static const CuvAlarmResult *find_result(GstBuffer *buffer, GstElement *alarm) {
+  GType api = g_type_from_name("CuvResultMetaAPI");
+  const CuvResult *latest = NULL;
+  gpointer state = NULL;
+  for (GstMeta *meta; (meta = gst_buffer_iterate_meta_filtered(buffer, &state, api));)
+    if (((CuvResultMeta *)meta)->result->origin == alarm)
+      latest = ((CuvResultMeta *)meta)->result;
+  return (const CuvAlarmResult *)latest;
+}
+
+static char *write_line(const CuvAlarmResult *result) {
+  GString *line = g_string_new(NULL);
+  cuv_result_append_json(&result->common, line);
+  return g_strchomp(g_string_free(line, FALSE));
+}
+
+/* The lines go by the bus, so that no frame waits for the spool's disk. */
+static GstPadProbeReturn on_alarm(GstPad *pad, GstPadProbeInfo *probe, gpointer unused) {
+  GstElement *alarm = GST_PAD_PARENT(pad);
+  const CuvAlarmResult *result = find_result(probe->data, alarm);
+  if (!result || !result->common.is_posted)
+    return GST_PAD_PROBE_OK;
+  /* Sent again, it is no second change. */
+  CuvAlarmResult repeat = *result;
+  repeat.changed = FALSE;
+  g_autofree char *change = result->changed ? write_line(result) : NULL;
+  g_autofree char *present = write_line(&repeat);
+  GstStructure *lines = gst_structure_new(ALARM_MESSAGE, "change", G_TYPE_STRING, change, "present",
+                                          G_TYPE_STRING, present, NULL);
+  gst_element_post_message(alarm, gst_message_new_application(GST_OBJECT(alarm), lines));
+  return GST_PAD_PROBE_OK;
+}
+
+static void tap(Player *player, const char *factory, GstPadProbeCallback on_buffer) {
+  g_autoptr(GPtrArray) elements = elements_of_type(player->pipeline, factory);
+  for (guint i = 0; i < elements->len; i++) {
+    g_autoptr(GstPad) pad = gst_element_get_static_pad(elements->pdata[i], "src");
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, on_buffer, player->outbox, NULL);
   }
 }
 
 static gboolean is_alarm(GstMessage *message) {
-  return GST_MESSAGE_TYPE(message) == GST_MESSAGE_ELEMENT &&
-         gst_message_has_name(message, "visionalarm");
+  return GST_MESSAGE_TYPE(message) == GST_MESSAGE_APPLICATION &&
+         gst_message_has_name(message, ALARM_MESSAGE);
+}
+
+static void add_alarm(Player *player, GstMessage *message) {
+  const GstStructure *lines = gst_message_get_structure(message);
+  outbox_add_alarm(player->outbox, GST_MESSAGE_SRC_NAME(message),
+                   gst_structure_get_string(lines, "change"),
+                   gst_structure_get_string(lines, "present"));
 }
 
 /* Nothing that comes with every frame may pile up on the bus. */
@@ -130,7 +184,7 @@ static void fix_latency(GstElement *pipeline, gpointer unused) {
 static gboolean on_message(GstBus *bus, GstMessage *message, gpointer data) {
   Player *player = data;
   if (is_alarm(message)) {
-    outbox_add_alarm(player->outbox, message);
+    add_alarm(player, message);
   } else if (message->type == GST_MESSAGE_LATENCY) {
     gst_element_call_async(player->pipeline, fix_latency, NULL, NULL);
   } else if (message->type == GST_MESSAGE_EOS) {
@@ -218,8 +272,8 @@ static void wind_down(Player *player, GstBus *bus) {
                          (GDestroyNotify)g_async_queue_unref);
   if (!g_async_queue_timeout_pop(stopped, STOPPING_TIME))
     say("The pipeline is stuck, and is left as it is");
-  for (GstMessage *message; (message = gst_bus_pop_filtered(bus, GST_MESSAGE_ELEMENT));) {
-    outbox_add_alarm(player->outbox, message);
+  for (GstMessage *message; (message = gst_bus_pop_filtered(bus, GST_MESSAGE_APPLICATION));) {
+    add_alarm(player, message);
     gst_message_unref(message);
   }
 }
@@ -228,7 +282,8 @@ gboolean player_run(GstElement *pipeline, Outbox *outbox, guint silence_seconds)
   g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
   g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
   Player player = {pipeline, outbox, loop};
-  tap_reports(&player);
+  tap(&player, "visionreport", on_report);
+  tap(&player, "visionalarm", on_alarm);
   gst_bus_set_sync_handler(bus, filter_message, NULL, NULL);
   gst_bus_add_watch(bus, on_message, &player);
   g_unix_signal_add(SIGINT, on_signal, &player);

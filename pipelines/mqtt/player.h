@@ -1,4 +1,4 @@
-/* Plays a pipeline, and puts its reports' lines and its alarms' messages in an outbox. A camera's
+/* Plays a pipeline, and puts its reports' lines and its alarms' results in an outbox. A camera's
  * driver can block for ever, so every wait here has an end. */
 #pragma once
 

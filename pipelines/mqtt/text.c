@@ -50,31 +50,6 @@ JsonObject *payload_new(const char *type, const char *source) {
   return payload;
 }
 
-static void set_value(JsonObject *payload, const char *name, const GValue *value) {
-  if (G_VALUE_HOLDS_STRING(value))
-    payload_set_text(payload, name, g_value_get_string(value));
-  else if (G_VALUE_HOLDS_BOOLEAN(value))
-    json_object_set_boolean_member(payload, name, g_value_get_boolean(value));
-  else if (G_VALUE_HOLDS_DOUBLE(value))
-    json_object_set_double_member(payload, name, g_value_get_double(value));
-  else if (G_VALUE_HOLDS_UINT(value))
-    json_object_set_int_member(payload, name, g_value_get_uint(value));
-  else if (g_value_get_uint64(value) == GST_CLOCK_TIME_NONE)
-    json_object_set_null_member(payload, name);
-  else
-    json_object_set_int_member(payload, name, g_value_get_uint64(value));
-}
-
-JsonObject *payload_of_alarm(GstMessage *message) {
-  const GstStructure *fields = gst_message_get_structure(message);
-  JsonObject *payload = payload_new(gst_structure_get_name(fields), GST_MESSAGE_SRC_NAME(message));
-  for (int i = 0; i < gst_structure_n_fields(fields); i++) {
-    const char *name = gst_structure_nth_field_name(fields, i);
-    set_value(payload, name, gst_structure_get_value(fields, name));
-  }
-  return payload;
-}
-
 char *payload_to_text(JsonObject *payload) {
   g_autoptr(JsonNode) root = json_node_init_object(json_node_alloc(), payload);
   return json_to_string(root, FALSE);

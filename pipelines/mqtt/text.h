@@ -1,4 +1,4 @@
-/* Names, payloads and the log. */
+/* Names, the status's payload and the log. Results are written by the plugin's own code. */
 #pragma once
 
 #include <gst/gst.h>
@@ -16,6 +16,4 @@ gboolean check_topic_level(const char *what, const char *name, GError **error);
 /* An object that starts as visionreport's lines do: `type`, `source` and the present `time`. */
 JsonObject *payload_new(const char *type, const char *source);
 void payload_set_text(JsonObject *payload, const char *name, const char *text);
-/* A visionalarm message, with the fields of its line in a report. */
-JsonObject *payload_of_alarm(GstMessage *message);
 char *payload_to_text(JsonObject *payload);
