@@ -6,6 +6,7 @@
 #include "ops/levels.h"
 #include "gst/filter.h"
 #include "gst/levels-meta.h"
+#include "gst/option-range.h"
 #include "gst/plugin.h"
 #include "gst/region.h"
 #include "gst/store.h"
@@ -185,10 +186,10 @@ static gboolean is_input_level(const GParamSpec *spec) {
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
   CudaLevels *self = (CudaLevels *)object;
-  if (is_input_level(spec) ||
-      (g_str_equal(spec->name, "auto") && g_value_get_enum(value) == AUTO_OFF))
+  gboolean moves_level = is_input_level(spec) && cuv_range_has(spec, value);
+  if (moves_level || (g_str_equal(spec->name, "auto") && g_value_get_enum(value) == AUTO_OFF))
     turn_off(self, current_mode(self));
-  if (is_input_level(spec))
+  if (moves_level)
     set_moving(self, TRUE);
   class_of(object)->set_option(object, id, value, spec);
 }
