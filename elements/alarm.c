@@ -269,7 +269,6 @@ static void cuv_alarm_class_init(GstBaseTransformClass *class) {
   class->before_transform = cuv_stream_follow_controls;
   class->transform_ip = transform_ip;
   class->set_caps = set_caps;
-  element->change_state = cuv_stream_change_state;
   class->start = start;
   class->sink_event = sink_event;
   class->src_event = cuv_stream_absorb_qos;

@@ -456,7 +456,6 @@ static void finalize(GObject *object) {
 static void cuv_filter_class_init(CuvFilterClass *class) {
   GstBaseTransformClass *transform = GST_BASE_TRANSFORM_CLASS(class);
   G_OBJECT_CLASS(class)->finalize = finalize;
-  GST_ELEMENT_CLASS(class)->change_state = cuv_stream_change_state;
   transform->start = start;
   transform->stop = stop;
   transform->transform_caps = transform_caps;

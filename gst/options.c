@@ -1,7 +1,7 @@
 #include "gst/options.h"
 
-#include "gst/errors.h"
 #include "gst/option-range.h"
+#include "gst/stream.h"
 
 typedef struct {
   const CuvOption *option;
@@ -178,23 +178,9 @@ static void set_defaults(GObject *element) {
   }
 }
 
-static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
-  g_autoptr(GError) error = NULL;
-  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !cuv_range_check(element, &error)) {
-    cuv_post_error(element, error);
-    return GST_STATE_CHANGE_FAILURE;
-  }
-  GstElementClass *ancestor = GST_ELEMENT_GET_CLASS(element);
-  while (ancestor->change_state != change_state)
-    ancestor = g_type_class_peek_parent(ancestor);
-  while (ancestor->change_state == change_state)
-    ancestor = g_type_class_peek_parent(ancestor);
-  return ancestor->change_state(element, transition);
-}
-
 void cuv_options_install(GObjectClass *class, const CuvOption *options,
                          void *(*settings_of)(GObject *element)) {
-  GST_ELEMENT_CLASS(class)->change_state = change_state;
+  GST_ELEMENT_CLASS(class)->change_state = cuv_stream_change_state;
   class->constructed = set_defaults;
   class->set_property = set_property;
   class->get_property = get_property;

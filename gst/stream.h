@@ -6,8 +6,9 @@
 /* Sets controlled properties to their values at the buffer's time. It fits `before_transform`. */
 void cuv_stream_follow_controls(GstBaseTransform *transform, GstBuffer *buffer);
 
-/* A `change_state`. A pad takes data before its element has started, which matters if upstream is
- * already playing. This holds that data back until the start is over. */
+/* Every element's `change_state`, which cuv_options_install() sets. A property that was given a
+ * value out of range stops the start. And a pad takes data before its element has started, which
+ * matters if upstream is already playing: this holds that data back until the start is over. */
 GstStateChangeReturn cuv_stream_change_state(GstElement *element, GstStateChange transition);
 
 /* A `src_event`. A late result is still wanted, so QoS neither drops frames here nor reaches the

@@ -282,6 +282,17 @@ static void test_a_bad_value_does_not_stop_a_stream(void) {
   assert_matches(outcome, "*\"threshold\":100.0,*");
 }
 
+static void test_a_bad_level_leaves_auto_on(void) {
+  g_autoptr(Rig) rig = rig_new("cudalevels name=it");
+  g_autoptr(GstElement) it = gst_bin_get_by_name(GST_BIN(rig->harness->element), "it");
+  int before, after;
+  g_object_get(it, "auto", &before, NULL);
+  g_object_set(it, "upper-input-level", 65536, NULL);
+  rig_assert_problem(rig, GST_MESSAGE_WARNING, "upper-input-level=65536 is outside*");
+  g_object_get(it, "auto", &after, NULL);
+  g_assert_cmpint(after, ==, before);
+}
+
 #define MOST "1.7976931348623157e308"
 #define TINY "2.2250738585072014e-308"
 
@@ -354,5 +365,6 @@ void add_property_tests(void) {
   }
   add_element_test("limits/cuts-past-every-sample/cudalabel", test_cuts_past_every_sample);
   add_element_test("limits/good-value-mends-a-bad-one", test_a_good_value_mends_a_bad_one);
+  g_test_add_func("/limits/bad-level-leaves-auto-on", test_a_bad_level_leaves_auto_on);
   add_element_test("limits/bad-value-while-playing", test_a_bad_value_does_not_stop_a_stream);
 }

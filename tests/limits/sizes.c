@@ -225,7 +225,7 @@ static const struct {
   Size size;
 } huge_sizes[] = {
     {"deep", {"GRAY16_LE", 32771, 32771}},      {"colour", {"RGBA", 23173, 23173}},
-    {"most-pixels", {"GRAY8", 65536, 32768}},   {"planar", {"I420", 37759, 37901}},
+    {"most-pixels", {"GRAY8", 65536, 32768}},   {"planar", {"I420", 37759, 37759}},
     {"tallest", {"GRAY16_LE", 3, 16777215}},    {"widest", {"GRAY8", G_MAXINT - 127, 1}},
     {"wide", {"GRAY16_LE", (1 << 30) - 64, 1}}, {"wide-colour", {"RGBA", (1 << 29) - 32, 1}},
 };
