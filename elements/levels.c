@@ -127,11 +127,11 @@ static gboolean read_window(CudaLevels *self, Levels *levels) {
   g_autoptr(GstBuffer) legend = self->latest_legend ? gst_buffer_ref(self->latest_legend) : NULL;
   int top = self->top;
   GST_OBJECT_UNLOCK(self);
-  CuvWindow window;
-  if (!legend ||
-      gst_buffer_extract(legend, offsetof(CuvLegend, window), &window, sizeof window) == 0)
+  CuvLegend latest;
+  if (!legend || !cuv_legend_read(legend, &latest))
     return FALSE;
-  *levels = (Levels){nearest_sample(window.lower, top), nearest_sample(window.upper, top)};
+  *levels =
+      (Levels){nearest_sample(latest.window.lower, top), nearest_sample(latest.window.upper, top)};
   return TRUE;
 }
 

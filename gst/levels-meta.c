@@ -43,11 +43,21 @@ void cuv_buffer_add_levels(GstBuffer *buffer, GstBuffer *legend, CuvPalette pale
                       &(LevelsMeta){.legend = legend, .palette = palette});
 }
 
+/* Not with gst_buffer_extract(), which crashes when a map fails. */
+gboolean cuv_legend_read(GstBuffer *buffer, CuvLegend *legend) {
+  GstMapInfo map;
+  if (!gst_memory_map(gst_buffer_peek_memory(buffer, 0), &map, GST_MAP_READ))
+    return FALSE;
+  memcpy(legend, map.data, sizeof *legend);
+  gst_memory_unmap(map.memory, &map);
+  return TRUE;
+}
+
 gboolean cuv_buffer_get_color_scale(GstBuffer *buffer, CuvColorScale *scale) {
   const LevelsMeta *meta =
       (LevelsMeta *)gst_buffer_get_meta(buffer, cuv_levels_meta_api_get_type());
   CuvLegend legend;
-  if (!meta || gst_buffer_extract(meta->legend, 0, &legend, sizeof legend) != sizeof legend)
+  if (!meta || !cuv_legend_read(meta->legend, &legend))
     return FALSE;
   scale->lower = (double)legend.window.lower / CUV_ONE_COUNT;
   scale->upper = (double)legend.window.upper / CUV_ONE_COUNT;

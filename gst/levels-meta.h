@@ -19,6 +19,9 @@ GType cuv_levels_meta_api_get_type(void);
 /* `legend` holds a CuvLegend, which a kernel may still be writing. The meta takes a reference. */
 void cuv_buffer_add_levels(GstBuffer *buffer, GstBuffer *legend, CuvPalette palette);
 
+/* Waits for a legend. FALSE if the GPU failed. */
+gboolean cuv_legend_read(GstBuffer *buffer, CuvLegend *legend);
+
 /* Waits until the frame is done, on any thread. FALSE if it did not come through cudalevels, or if
  * the GPU failed, which cudalevels then reports. */
 gboolean cuv_buffer_get_color_scale(GstBuffer *buffer, CuvColorScale *scale);
