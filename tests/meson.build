@@ -147,3 +147,21 @@ embedding_tests += {
 foreach name, arguments : embedding_tests
   test(name, executable('test-' + name, kwargs: arguments), protocol: 'tap', timeout: 1200)
 endforeach
+
+program = executable('test-stress',
+  'stress/changes.c', 'stress/endurance.c', 'stress/events.c', 'stress/failures.c',
+  'stress/judge.c', 'stress/ledger.c', 'stress/life.c', 'stress/main.c', 'stress/plant.c',
+  'stress/tee.c', 'stress/witness.c',
+  dependencies: rig_dep,
+)
+test('stress', program, protocol: 'tap', timeout: 1200)
+
+if have_cuda
+  program = executable('test-stress-driver',
+    'driver/fake.c', 'stress/fake-failures.c', 'stress/ledger.c', 'stress/witness.c',
+    dependencies: rig_dep,
+    export_dynamic: true,
+    link_args: '-Wl,-soname,libcuda.so.1',
+  )
+  test('stress-driver', program, protocol: 'tap', timeout: 1200)
+endif

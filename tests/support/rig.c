@@ -43,6 +43,10 @@ void add_gpu_element_test(const char *path, void (*test)(void)) {
   add_on("cuda", path, test);
 }
 
+void use_test_backend(const char *name) {
+  backend = name;
+}
+
 const char *test_backend(void) {
   return backend;
 }

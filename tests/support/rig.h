@@ -16,6 +16,8 @@ void add_gpu_element_test(const char *path, void (*test)(void));
 
 /* The running test's back end: "cpu" or "cuda". */
 const char *test_backend(void);
+/* For a program whose tests are not added as above. */
+void use_test_backend(const char *name);
 
 /* Sets that back end on each of our cuda* elements in a launch line, unless it starts with its own.
  */

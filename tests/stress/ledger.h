@@ -1,0 +1,33 @@
+/* Keeps account of what a process holds, and makes calls to the driver fail. It wraps every entry
+ * of the driver table, so it works on the real driver and on the fake one. */
+#pragma once
+
+#include <glib.h>
+
+/* Call it once, before any pipeline runs. Without a driver, all the driver's counts stay at 0. */
+void ledger_open(void);
+
+/* Of allocations on the device or pinned, streams and events. */
+gint64 ledger_objects_made(void);
+gint64 ledger_objects_held(void);
+
+/* Whether a sanitizer has replaced malloc. */
+gboolean ledger_is_sanitized(void);
+/* The C library counts the blocks in a thread's cache as in use. This fills the calling thread's,
+ * so that two counts compare. */
+void ledger_fill_heap_cache(void);
+/* Over all threads, and with what the driver keeps there. */
+gint64 ledger_heap_bytes(void);
+
+typedef enum {
+  FAIL_ONCE,
+  FAIL_FOR_GOOD, /* Every later call fails too, as when a context is lost. */
+} FailureKind;
+
+/* Fails the call after the next `calls`. Those that free, name an error or change the thread's
+ * context are not counted, and never fail. */
+void ledger_fail_after(int calls, FailureKind kind);
+/* The name of the first call that failed, or NULL. */
+const char *ledger_failed_call(void);
+/* Returns the same. */
+const char *ledger_stop_failing(void);
