@@ -199,6 +199,6 @@ static void test_unread_bus(void) {
 }
 
 void add_endurance_tests(void) {
-  add_element_test("stress/endurance/unread-bus", test_unread_bus);
+  g_test_add_func("/cpu/stress/endurance/unread-bus", test_unread_bus);
   add_element_test("stress/endurance/a-million-frames", test_a_million_frames);
 }

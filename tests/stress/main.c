@@ -21,23 +21,25 @@ static gpointer run_task(gpointer data) {
 }
 
 void run_on_threads(int count, void (*work)(int index, gpointer data), gpointer data) {
-  g_autofree Task *tasks = g_new(Task, count);
+  Task *tasks = g_new(Task, count);
   for (int i = 0; i < count; i++) {
     tasks[i] = (Task){work, data, i};
     tasks[i].thread = g_thread_new("stress", run_task, &tasks[i]);
   }
   for (int i = 0; i < count; i++)
     g_thread_join(tasks[i].thread);
+  g_free(tasks);
 }
 
 int main(int argc, char **argv) {
   element_suite_init(&argc, &argv);
   ledger_open();
+  /* First, since what the others leave with idle threads is freed at any time. */
+  add_endurance_tests();
   add_change_tests();
   add_event_tests();
   add_tee_tests();
   add_life_tests();
   add_failure_tests();
-  add_endurance_tests();
   return g_test_run();
 }
