@@ -382,11 +382,19 @@ static gboolean run_job(CuvFilter *self, CuvJob *job, GstBuffer *buffer, Frames 
          cuv_workspace_end_frame(workspace, input, output, error);
 }
 
+/* Newer GStreamers make a copy hold its pooled source, which here is to hold the copy. */
+static GstBuffer *share_memory(GstBuffer *buffer) {
+  GstBuffer *copy = gst_buffer_copy_region(buffer, GST_BUFFER_COPY_MEMORY, 0, -1);
+  GstParentBufferMeta *source = gst_buffer_get_parent_buffer_meta(copy);
+  if (source)
+    gst_buffer_remove_meta(copy, &source->parent);
+  return copy;
+}
+
 /* `input` is NULL if it has become the output. That cannot hold itself, so its memory is shared. */
 static void attach_original(GstBuffer *output, GstBuffer *input, const CuvVideo *video,
                             const CuvLayout *layout) {
-  g_autoptr(GstBuffer) kept =
-      input ? gst_buffer_ref(input) : gst_buffer_copy_region(output, GST_BUFFER_COPY_MEMORY, 0, -1);
+  g_autoptr(GstBuffer) kept = input ? gst_buffer_ref(input) : share_memory(output);
   cuv_buffer_add_original(output, &(CuvOriginal){kept, *video, *layout});
 }
 
