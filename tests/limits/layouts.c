@@ -66,11 +66,9 @@ static void test_impossible_layouts(void) {
   }
 }
 
-/* Memory between the rows is never touched, and so costs nothing. */
-static GstBuffer *spread_out(const Picture *picture, gsize offset, int stride) {
+static GstBuffer *spread_out(const Picture *picture, gsize offset, int stride, guint8 *bytes,
+                             gsize size) {
   const CuvImage *image = &picture->image;
-  gsize size = offset + (gsize)stride * image->height;
-  guint8 *bytes = g_malloc0(size);
   GstBuffer *buffer = buffer_of_picture(picture);
   GstVideoMeta *meta = gst_buffer_get_video_meta(buffer);
   /* Planes lie side by side, the last first. */
@@ -82,7 +80,7 @@ static GstBuffer *spread_out(const Picture *picture, gsize offset, int stride) {
              cuv_plane_row_bytes(&image->planes[i]));
   }
   gst_buffer_replace_all_memory(buffer,
-                                gst_memory_new_wrapped(0, bytes, size, 0, size, bytes, g_free));
+                                gst_memory_new_wrapped(0, bytes, size, 0, size, NULL, NULL));
   return buffer;
 }
 
@@ -103,9 +101,13 @@ static void test_unusual_layouts(void) {
     g_autofree char *expected = outcome_with_results(picture, buffer_of_picture(picture));
     g_assert_false(g_str_has_prefix(expected, "Error"));
     for (int i = 0; i < rounds(G_N_ELEMENTS(layouts)); i++) {
-      g_autofree char *outcome =
-          outcome_with_results(picture, spread_out(picture, layouts[i].offset, layouts[i].stride));
+      /* Memory between the rows is never touched, and so costs nothing. */
+      gsize size = layouts[i].offset + (gsize)layouts[i].stride * HEIGHT;
+      guint8 *bytes = guarded_new(size, PICTURE_GUARD_BEFORE);
+      g_autofree char *outcome = outcome_with_results(
+          picture, spread_out(picture, layouts[i].offset, layouts[i].stride, bytes, size));
       g_assert_cmpstr(outcome, ==, expected);
+      guarded_free(bytes, size);
     }
   }
 }
