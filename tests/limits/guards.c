@@ -19,7 +19,7 @@ static Picture *guarded(CuvFormat format, int width, int height, PictureGuard gu
 static void test_elements_stay_inside(void) {
   g_autofree char *line = subject_line("");
   g_autoptr(Rig) rig = rig_new("%s", line);
-  for (const CuvFormat *format = subject_formats(); *format != CUV_FORMAT_COUNT; format++) {
+  for (const CuvFormat *format = formats_of(subject()); *format != CUV_FORMAT_COUNT; format++) {
     for (int width = 1; width <= rounds(WIDEST); width += 1 + width / 16) {
       g_autoptr(Picture) first = guarded(*format, width, 3, PICTURE_GUARD_BEFORE);
       g_autoptr(Picture) last = guarded(*format, width, 3, PICTURE_GUARD_AFTER);

@@ -55,9 +55,9 @@ static void check_false_sizes(const Picture *picture) {
 }
 
 static void test_impossible_layouts(void) {
-  for (const CuvFormat *format = subject_formats(); *format != CUV_FORMAT_COUNT; format++) {
+  for (const CuvFormat *format = formats_of(subject()); *format != CUV_FORMAT_COUNT; format++) {
     g_autoptr(Picture) picture = picture_new(*format, WIDTH, HEIGHT);
-    gboolean is_first = format == subject_formats();
+    gboolean is_first = format == formats_of(subject());
     if (is_first || *format == CUV_FORMAT_I420)
       check_false_plane(picture, picture->image.n_planes - 1);
     if (is_first)
@@ -95,7 +95,7 @@ static void test_unusual_layouts(void) {
     gsize offset;
     int stride;
   } layouts[] = {{1, 16 * WIDTH + 1}, {0, 1 << 28}, {((gsize)1 << 32) + 3, 16 * WIDTH}};
-  for (const CuvFormat *format = subject_formats(); *format != CUV_FORMAT_COUNT; format++) {
+  for (const CuvFormat *format = formats_of(subject()); *format != CUV_FORMAT_COUNT; format++) {
     g_autoptr(Picture) picture = picture_new(*format, WIDTH, HEIGHT);
     picture_fill_random_bytes(picture);
     g_autofree char *expected = outcome_with_results(picture, buffer_of_picture(picture));

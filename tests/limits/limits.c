@@ -44,16 +44,16 @@ char *subject_line(const char *settings) {
   return g_strdup_printf("%s name=it %s", subject(), settings);
 }
 
-const CuvFormat *subject_formats(void) {
+const CuvFormat *formats_of(const char *element) {
   static const CuvFormat grey[] = {CUV_FORMAT_GRAY16_LE, CUV_FORMAT_GRAY16_BE, CUV_FORMAT_GRAY8,
                                    CUV_FORMAT_COUNT};
   static const CuvFormat drawable[] = {CUV_FORMAT_RGBA, CUV_FORMAT_COUNT};
   static const CuvFormat any[] = {CUV_FORMAT_GRAY16_LE, CUV_FORMAT_GRAY16_BE, CUV_FORMAT_GRAY8,
                                   CUV_FORMAT_RGB,       CUV_FORMAT_RGBA,      CUV_FORMAT_NV12,
                                   CUV_FORMAT_I420,      CUV_FORMAT_COUNT};
-  if (g_str_equal(subject(), "visionoverlay"))
+  if (g_str_equal(element, "visionoverlay"))
     return drawable;
-  return strstr("cudacorrect cudalevels visiontestsrc", subject()) ? grey : any;
+  return strstr("cudacorrect cudalevels visiontestsrc", element) ? grey : any;
 }
 
 static void append_steady_fields(GString *text, const char *json, gsize length) {

@@ -16,8 +16,8 @@ GPtrArray *own_properties(const char *element);
 /* The subject, named "it", after the elements that it needs and with settings that give it work. */
 char *subject_line(const char *settings);
 
-/* The formats that subject_line() takes, ending with CUV_FORMAT_COUNT. */
-const CuvFormat *subject_formats(void);
+/* The formats that an element's subject_line() takes, ending with CUV_FORMAT_COUNT. */
+const CuvFormat *formats_of(const char *element);
 
 /* Appends the buffer's results as JSON, less the fields that differ between runs and back ends. */
 void append_results(GString *text, GstBuffer *buffer);

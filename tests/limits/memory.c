@@ -179,7 +179,12 @@ static GPtrArray *fill_device(CuvDevice *gpu) {
   return blocks;
 }
 
+/* It would break any other program on the GPU. */
 static void test_full_device(void) {
+  if (!is_switched_on("CUV_TEST_FILL_GPU")) {
+    g_test_skip("This machine was not asked for a full GPU: CUV_TEST_FILL_GPU=1");
+    return;
+  }
   static const char *const lines[] = {"cudabilateral", "cudacorrect pedestal=5",
                                       "cudahistogram", "cudalabel",
                                       "cudalevels",    "cudatranspose"};
@@ -212,7 +217,5 @@ void add_memory_tests(void) {
     g_autofree char *path = g_strconcat("/cpu/limits/memory-cap/", cases[i].name, NULL);
     g_test_add_data_func(path, &cases[i], test_capped);
   }
-  /* It would break any other program on the GPU. */
-  if (is_switched_on("CUV_TEST_FILL_GPU"))
-    add_gpu_element_test("limits/full-device", test_full_device);
+  add_gpu_element_test("limits/full-device", test_full_device);
 }

@@ -194,10 +194,10 @@ static const struct {
     {"visionreport", check_report},     {"visiontestsrc", check_test_source},
 };
 
-static gboolean subject_takes(const char *format) {
-  if (g_str_equal(subject(), "visiontestsrc"))
+static gboolean takes(const char *element, const char *format) {
+  if (g_str_equal(element, "visiontestsrc"))
     return g_str_equal(format, "GRAY16_LE");
-  for (const CuvFormat *own = subject_formats(); *own != CUV_FORMAT_COUNT; own++)
+  for (const CuvFormat *own = formats_of(element); *own != CUV_FORMAT_COUNT; own++)
     if (g_str_equal(cuv_format_info(*own)->name, format))
       return TRUE;
   return FALSE;
@@ -215,7 +215,7 @@ static void test_small_and_thin(void) {
   static const char *const formats[] = {"GRAY8", "GRAY16_LE", "RGB", "RGBA", "NV12", "I420"};
   static const int sides[][2] = {{1, 1}, {2, 1}, {1, 2}, {3, 3}, {70001, 1}, {1, 70001}};
   for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
-    for (gsize j = 0; subject_takes(formats[i]) && j < G_N_ELEMENTS(sides); j++)
+    for (gsize j = 0; takes(subject(), formats[i]) && j < G_N_ELEMENTS(sides); j++)
       if (j == 0 || !is_switched_on("CUV_TEST_BRIEF"))
         check((Size){formats[i], sides[j][0], sides[j][1]});
 }
@@ -235,13 +235,22 @@ static void test_huge(void) {
   gsize i = 0;
   while (!g_str_equal(huge_sizes[i].name, path[4]))
     i++;
-  Size size = huge_sizes[i].size;
-  if (!subject_takes(size.format))
-    g_test_skip("The element does not take this format");
-  else if (size.height == 1 && g_str_equal(subject(), "cudatranspose"))
-    g_test_skip("GStreamer cannot describe the output");
-  else
-    check(size);
+  check(huge_sizes[i].size);
+}
+
+static void skip_huge(void) {
+  g_test_skip("This machine was not asked for huge frames: CUV_TEST_HUGE=1");
+}
+
+/* Each takes seconds, and gigabytes. */
+static void add_huge_tests(const char *name, Size size) {
+  for (const char *const *element = element_names; *element; element++) {
+    /* GStreamer cannot describe a frame as tall as these are wide. */
+    gboolean has_output = size.height > 1 || !g_str_equal(*element, "cudatranspose");
+    g_autofree char *path = g_strjoin("/", "limits/huge", name, *element, NULL);
+    if (has_output && takes(*element, size.format))
+      add_element_test(path, test_huge);
+  }
 }
 
 /* Each is refused at negotiation, before any memory is asked for. */
@@ -249,7 +258,7 @@ static void test_too_large(void) {
   static const int sides[][2] = {
       {65536, 32769}, {G_MAXINT, G_MAXINT}, {G_MAXINT, 1}, {1, G_MAXINT}, {G_MAXINT - 127, 2}};
   for (gsize i = 0; i < G_N_ELEMENTS(sides); i++) {
-    const char *format = cuv_format_info(subject_formats()[0])->name;
+    const char *format = cuv_format_info(formats_of(subject())[0])->name;
     gboolean is_source = g_str_equal(subject(), "visiontestsrc");
     g_autofree char *line = subject_line("");
     g_autoptr(GstElement) pipeline = pipeline_new(
@@ -287,9 +296,10 @@ void add_size_tests(void) {
   add_element_test("limits/output-too-large", test_output_too_large);
   add_test_of_each_element("small-and-thin", test_small_and_thin);
   add_test_of_each_element("too-large", test_too_large);
-  /* Each takes seconds, and up to 10 GB. */
-  for (gsize i = 0; is_switched_on("CUV_TEST_HUGE") && i < G_N_ELEMENTS(huge_sizes); i++) {
-    g_autofree char *group = g_strconcat("huge/", huge_sizes[i].name, NULL);
-    add_test_of_each_element(group, test_huge);
+  if (!is_switched_on("CUV_TEST_HUGE")) {
+    add_element_test("limits/huge", skip_huge);
+    return;
   }
+  for (gsize i = 0; i < G_N_ELEMENTS(huge_sizes); i++)
+    add_huge_tests(huge_sizes[i].name, huge_sizes[i].size);
 }
