@@ -225,7 +225,7 @@ static void add_formats(void) {
 
 static void add_options(void) {
   static const char counted[] = "the samples are counted first";
-  static const char passes[] = "six passes over the bit mask";
+  static const char passes[] = "the bit mask is eroded and dilated";
   static const char painted[] = "a frame is written";
   ADD_OPTION("4-connected", NULL, s->connectivity = 4);
   ADD_OPTION("area-limits", NULL, s->min_area = 100, s->max_area = 5000);

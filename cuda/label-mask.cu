@@ -1,6 +1,5 @@
 /* What comes before the tiles in some modes: the opened and closed mask, or the equal mode's joins.
- * Both are bound by reading the samples, and the first by shared memory once its radii are large.
- */
+ * Both are bound by reading the samples, and the first by its passes at large radii. */
 #include "cuda/label-window.cuh"
 
 CUV_KERNEL(CUV_LABEL_MORPH_THREADS, 1) label_morph(LABEL_PLAN) {

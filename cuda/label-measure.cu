@@ -1,6 +1,6 @@
-/* Measures the listed regions. A block takes a tile again, and leaves at once if none of them is
- * there. Sums are added up in the warp, then in shared memory, and only then in device memory, so a
- * large region costs few atomic instructions for each tile.
+/* Measures the regions that may be listed, and sends those that are. A block takes a tile again,
+ * and leaves at once if none of them is there. Sums are added up in the warp, then in shared
+ * memory, and only then in device memory, so a large region costs few atomics for each tile.
  *
  * Bound by latency for a few small regions, and by reading the samples again for a large one. */
 #include "cuda/flag.cuh"
@@ -172,7 +172,7 @@ template <int N> CUV_DEVICE bool pool(uint32_t slot, Fields<N> *fields) {
   return is_pooled ? lane_index() == leader : slot != NOT_LISTED;
 }
 
-/* A word's pixels in one listed region, and whether it has any in regions later in the list. */
+/* A word's pixels in one measured region, and whether it has any in those of later slots. */
 struct Share {
   uint32_t slot, pixels;
   bool has_more;

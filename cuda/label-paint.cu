@@ -1,5 +1,5 @@
-/* Paints the outputs from the bit mask. A block looks up each of its tile's runs once, and each
- * warp then writes its words with 4 pixels for each lane. Bound by the writes. */
+/* Paints the outputs from the bit mask. A block looks up each of its tile's runs once, and then
+ * writes its words with 4 pixels for each lane. Bound by the writes. */
 #include "cuda/label-pieces.cuh"
 
 constexpr int LANES = WORD_PIXELS / 4; /* That paint one word. */
