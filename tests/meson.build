@@ -1,117 +1,30 @@
 support_lib = static_library('cuv-test-support',
-  files(
-    'support/backends.c',
-    'support/data.c',
-    'support/picture.c',
-  ),
+  'support/backends.c', 'support/data.c', 'support/picture.c',
   dependencies: [compute_dep, png_dep],
 )
 support_dep = declare_dependency(link_with: support_lib, dependencies: compute_dep)
 
-# Each stem has tests in ops/, and the plain code that they trust in reference/.
-reference_sources = files('reference/alarm.c')
-operation_tests = [
-  'bilateral',
-  'channel',
-  'correct',
-  'transpose',
-  'histogram',
-  'label',
-  'levels',
-]
-# Further files of those that have more than one.
-reference_parts = {'label': files('reference/label-foreground.c')}
-test_parts = {'label': files('ops/label-cases.c', 'ops/label-frames.c', 'ops/label-scenes.c')}
-driver_dep = have_cuda ? cuda_headers_dep : []
-
-foreach stem : operation_tests
-  reference_sources += files('reference' / stem + '.c') + reference_parts.get(stem, [])
-endforeach
-reference_lib = static_library('cuv-reference', reference_sources, dependencies: compute_dep)
-
-foreach stem : operation_tests
-  program = executable('test-ops-' + stem, 'ops' / stem + '.c', test_parts.get(stem, []),
-    link_with: reference_lib,
-    dependencies: [support_dep, driver_dep],
-  )
-  test('ops-' + stem, program, protocol: 'tap', timeout: 1200)
-endforeach
-
-program = executable('test-ops-image-file', 'ops/image-file.c',
-  dependencies: [support_dep, png_dep, tiff_dep],
+reference_lib = static_library('cuv-reference',
+  'reference/alarm.c', 'reference/bilateral.c', 'reference/channel.c', 'reference/correct.c',
+  'reference/histogram.c', 'reference/label-foreground.c', 'reference/label.c', 'reference/levels.c',
+  'reference/transpose.c',
+  dependencies: compute_dep,
 )
-test('ops-image-file', program, protocol: 'tap', timeout: 1200)
+operation_dep = declare_dependency(
+  link_with: reference_lib,
+  dependencies: [support_dep, have_cuda ? cuda_headers_dep : []],
+)
 
-program = executable('test-ops-defect-list', 'ops/defect-list.c', dependencies: support_dep)
-test('ops-defect-list', program, protocol: 'tap', timeout: 1200)
-
-rig_deps = [support_dep, plugin_dep, driver_dep]
-foreach name : ['gstreamer-app-1.0', 'gstreamer-check-1.0']
+rig_deps = [operation_dep, plugin_dep]
+foreach name : ['gstreamer-app-1.0', 'gstreamer-check-1.0', 'gmodule-no-export-2.0']
   rig_deps += dependency(name, include_type: 'system')
 endforeach
 rig_lib = static_library('cuv-test-rig',
   'support/messages.c', 'support/rig.c', have_cuda ? 'support/spy.c' : [],
-  link_with: reference_lib,
   dependencies: rig_deps,
 )
 rig_dep = declare_dependency(link_with: rig_lib, dependencies: rig_deps)
 
-element_tests = [
-  'alarm',
-  'alarm-state',
-  'backend',
-  'buffers',
-  'calibrate',
-  'chain',
-  'correct',
-  'levels',
-  'measure',
-  'monitoring',
-  'original',
-  'readings',
-  'report',
-  'test-source',
-  'transpose',
-]
-element_tests += have_cuda ? ['traffic'] : []
-element_tests += stock_dep.found() ? ['stock'] : []
-foreach stem : element_tests
-  program = executable('test-elements-' + stem, 'elements' / stem + '.c',
-    dependencies: [rig_dep, stock_dep],
-  )
-  test('elements-' + stem, program, depends: [plugin, calibrate], protocol: 'tap', timeout: 1200)
-endforeach
-
-program = executable('test-elements-overlay',
-  'elements/overlay.c', 'elements/overlay-labels.c', 'elements/overlay-look.c',
-  'elements/overlay-panels.c',
-  dependencies: [rig_dep, pango_dep],
-)
-test('elements-overlay', program, protocol: 'tap', timeout: 1200)
-
-program = executable('test-limits',
-  'limits/guards.c', 'limits/layouts.c', 'limits/limits.c', 'limits/manual.c', 'limits/memory.c',
-  'limits/properties.c', 'limits/sizes.c', 'limits/text.c',
-  c_args: '-DCUV_DOCS="@0@"'.format(meson.project_source_root() / 'docs'),
-  dependencies: rig_dep,
-)
-test('limits', program, protocol: 'tap', timeout: 1200)
-
-if have_cuda
-  program = executable('test-driver', 'driver/fake.c', 'driver/frames.c',
-    dependencies: rig_dep,
-    export_dynamic: true,
-    link_args: '-Wl,-soname,libcuda.so.1',
-  )
-  test('driver', program, protocol: 'tap', timeout: 1200)
-endif
-
-embedding_tests = {
-  'elements-aravis': {
-    'sources': 'elements/aravis.c',
-    'dependencies': [rig_dep, dependency('gmodule-no-export-2.0', include_type: 'system')],
-  },
-}
 # The C example becomes a function, which a test calls while it counts transfers.
 example_dep = []
 if have_cuda
@@ -130,38 +43,75 @@ if have_cuda
     ),
     dependencies: cc.find_library('cudart_static', dirs: [cuda_root / 'lib', cuda_root / 'lib64']),
   )
-  embedding_tests += {
-    'elements-gpu-frame': {'sources': 'elements/gpu-frame.c', 'dependencies': rig_dep},
-    'driver-gpu-frame': {
-      'sources': ['driver/fake.c', 'elements/gpu-frame.c'],
+endif
+
+# Each program test-NAME, with its arguments for executable().
+programs = {}
+
+operation_parts = {'label': ['ops/label-cases.c', 'ops/label-frames.c', 'ops/label-scenes.c']}
+foreach stem : ['bilateral', 'channel', 'correct', 'defect-list', 'histogram', 'image-file', 'label',
+                'levels', 'transpose']
+  programs += {
+    'ops-' + stem: {
+      'sources': ['ops' / stem + '.c', operation_parts.get(stem, [])],
+      'dependencies': [operation_dep, png_dep, tiff_dep],
+    },
+  }
+endforeach
+
+element_tests = ['alarm', 'alarm-state', 'aravis', 'backend', 'buffers', 'calibrate', 'chain',
+                 'correct', 'levels', 'measure', 'monitoring', 'original', 'overlay', 'public',
+                 'readings', 'report', 'test-source', 'transpose']
+element_tests += have_cuda ? ['gpu-frame', 'traffic'] : []
+element_tests += stock_dep.found() ? ['stock'] : []
+element_parts = {
+  'overlay': ['elements/overlay-labels.c', 'elements/overlay-look.c', 'elements/overlay-panels.c'],
+}
+element_deps = {'overlay': pango_dep, 'public': example_dep, 'stock': stock_dep}
+foreach stem : element_tests
+  programs += {
+    'elements-' + stem: {
+      'sources': ['elements' / stem + '.c', element_parts.get(stem, [])],
+      'dependencies': [rig_dep, element_deps.get(stem, [])],
+    },
+  }
+endforeach
+
+programs += {
+  'limits': {
+    'sources': ['limits/guards.c', 'limits/layouts.c', 'limits/limits.c', 'limits/manual.c',
+                'limits/memory.c', 'limits/properties.c', 'limits/sizes.c', 'limits/text.c'],
+    'c_args': '-DCUV_DOCS="@0@"'.format(meson.project_source_root() / 'docs'),
+    'dependencies': rig_dep,
+  },
+  'stress': {
+    'sources': ['stress/changes.c', 'stress/endurance.c', 'stress/events.c', 'stress/failures.c',
+                'stress/judge.c', 'stress/ledger.c', 'stress/life.c', 'stress/main.c',
+                'stress/plant.c', 'stress/tee.c', 'stress/witness.c'],
+    'dependencies': rig_dep,
+  },
+}
+
+# These programs are themselves the library that the plugin opens as the driver.
+on_the_fake_driver = {
+  'driver': ['driver/frames.c'],
+  'driver-gpu-frame': ['elements/gpu-frame.c'],
+  'stress-driver': ['stress/fake-failures.c', 'stress/ledger.c', 'stress/witness.c'],
+}
+foreach name, sources : have_cuda ? on_the_fake_driver : {}
+  programs += {
+    name: {
+      'sources': ['driver/fake.c', sources],
       'c_args': '-DFAKE_DRIVER',
       'dependencies': rig_dep,
       'export_dynamic': true,
       'link_args': '-Wl,-soname,libcuda.so.1',
     },
   }
-endif
-embedding_tests += {
-  'elements-public': {'sources': 'elements/public.c', 'dependencies': [rig_dep, example_dep]},
-}
-foreach name, arguments : embedding_tests
-  test(name, executable('test-' + name, kwargs: arguments), protocol: 'tap', timeout: 1200)
 endforeach
 
-program = executable('test-stress',
-  'stress/changes.c', 'stress/endurance.c', 'stress/events.c', 'stress/failures.c',
-  'stress/judge.c', 'stress/ledger.c', 'stress/life.c', 'stress/main.c', 'stress/plant.c',
-  'stress/tee.c', 'stress/witness.c',
-  dependencies: rig_dep,
-)
-test('stress', program, protocol: 'tap', timeout: 1200)
-
-if have_cuda
-  program = executable('test-stress-driver',
-    'driver/fake.c', 'stress/fake-failures.c', 'stress/ledger.c', 'stress/witness.c',
-    dependencies: rig_dep,
-    export_dynamic: true,
-    link_args: '-Wl,-soname,libcuda.so.1',
+foreach name, arguments : programs
+  test(name, executable('test-' + name, kwargs: arguments),
+    depends: [plugin, calibrate], protocol: 'tap', timeout: 1200,
   )
-  test('stress-driver', program, protocol: 'tap', timeout: 1200)
-endif
+endforeach
