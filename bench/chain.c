@@ -9,7 +9,9 @@ typedef enum {
   MEDIAN_LATENCY,
   LATENCY_99,
   WORST_LATENESS,
-  DEVICE_MEMORY,
+  DEVICE_MEMORY, /* This and the rest are in MB. */
+  DEVICE_GROWTH,
+  HOST_GROWTH,
 } Figure;
 
 typedef struct {
@@ -25,6 +27,8 @@ typedef struct {
   }
 
 static const BenchPlan queued_4k = {"cuda", 3840, 2160, 1, TRUE, 0, 300, 1500};
+static const BenchPlan endurance = {"cuda", 3840, 2160, 1, TRUE, 0, 3000, 100000};
+static const BenchPlan million = {"cuda", 160, 120, 1, TRUE, 0, 3000, 1000000};
 static const BenchPlan one_camera = {"cuda", 640, 512, 1, FALSE, 60, 20, 300};
 
 static const Row rows[] = {
@@ -43,8 +47,13 @@ static const Row rows[] = {
      &(const BenchPlan){"cuda", 640, 512, 128, FALSE, 60, 6, 180}},
     {"cuda/chain/memory/3840x2160", DEVICE_MEMORY, 500, &queued_4k},
     {"cuda/chain/memory/1214x683", DEVICE_MEMORY, 0, QUEUED("cuda", 1214, 683, 4000)},
-    {"cuda/endurance/100000-frames/4K", DEVICE_MEMORY, 500,
-     &(const BenchPlan){"cuda", 3840, 2160, 1, TRUE, 0, 3000, 100000}},
+    {"cuda/endurance/rate/4K", RATE, 2500, &endurance},
+    {"cuda/endurance/memory/4K", DEVICE_MEMORY, 500, &endurance},
+    /* Over 100,000 frames 1 MB is 10 bytes each, which is less than any allocation. */
+    {"cuda/endurance/device-growth/4K", DEVICE_GROWTH, 1, &endurance},
+    {"cuda/endurance/process-growth/4K", HOST_GROWTH, 1, &endurance},
+    {"cuda/million-frames/device-growth/160x120", DEVICE_GROWTH, 1, &million},
+    {"cuda/million-frames/process-growth/160x120", HOST_GROWTH, 1, &million},
     {"cpu-all/chain/queues/640x512", RATE, 0, QUEUED("cpu", 640, 512, 1000)},
     {"cpu-all/chain/queues/1080p", RATE, 0, QUEUED("cpu", 1920, 1080, 300)},
     {"cpu-all/chain/queues/4K", RATE, 0, QUEUED("cpu", 3840, 2160, 100)},
@@ -114,11 +123,12 @@ static gboolean measure_row(gconstpointer data, BenchResult *result, GError **er
   if (!outcome)
     return FALSE;
   result->target = row->target;
-  if (row->figure == DEVICE_MEMORY) {
+  if (row->figure >= DEVICE_MEMORY) {
     result->unit = "MB";
-    result->value = outcome->device_memory;
-    bench_note(result, "%.0f frames/s; the device grew %.1f MB and the process %.1f",
-               outcome->frames_per_second, outcome->device_growth, outcome->host_growth);
+    result->value =
+        row->figure == DEVICE_MEMORY
+            ? outcome->device_memory
+            : MAX(0, row->figure == DEVICE_GROWTH ? outcome->device_growth : outcome->host_growth);
     return TRUE;
   }
   bench_note(result, "%.2f cores", outcome->cores);
