@@ -56,12 +56,11 @@ static void add_table_row(const TableRow *entry) {
   row.recorded_peer = entry->peer;
   memcpy(row.recorded, entry->recorded, sizeof row.recorded);
   row.target = entry->target;
-  row.launches = 2;
+  row.launches = 1;
   row.gpu_only = FALSE;
   bench_add_kernel_sizes(&row, "bilateral/%s-radius-%d", entry->name, entry->radius);
 
   settings.sigma_color = BENCH_BILATERAL_SIGMA_COLOR;
-  row.launches = 1;
   row.gpu_only = TRUE;
   row.gpu_peers[0] = NULL;
   bench_add_kernel_sizes(&row, "bilateral/%s-radius-%d-fixed-sigma", entry->name, entry->radius);
@@ -149,10 +148,32 @@ static void add_other_frames(void) {
   bench_add_kernel(&row, (BenchSize){3839, 2161}, "bilateral/coffee");
 }
 
+/* The table of weights serves only 16-bit frames with little noise. */
+static void add_frames_at_radius(int radius) {
+  const CuvBilateralSettings settings = {.radius = radius, .iterations = 1};
+  g_autofree char *nearest = g_strdup_printf("bilateral/GRAY16-radius-%d/4K", radius);
+  BenchKernel usual = row_near(nearest, CUV_FORMAT_GRAY16_LE, &settings);
+  usual.gpu_only = TRUE;
+  bench_add_kernel(&usual, (BenchSize){3839, 2161}, "bilateral/GRAY16-radius-%d", radius);
+  BenchKernel row = usual;
+  row.unaligned = TRUE;
+  bench_add_kernel(&row, BENCH_4K, "bilateral/GRAY16-radius-%d-unaligned", radius);
+  row = usual;
+  row.format = CUV_FORMAT_GRAY8;
+  bench_add_kernel(&row, BENCH_4K, "bilateral/GRAY8-radius-%d", radius);
+  row = usual;
+  row.scene = (BenchScene){bench_paint_uniform, {0, 65535}};
+  bench_add_kernel(&row, BENCH_4K, "bilateral/16-bit-noise-radius-%d", radius);
+  row.scene = (BenchScene){.file = "thermal_valves_640x480.png"};
+  bench_add_kernel(&row, BENCH_4K, "bilateral/valves-radius-%d", radius);
+}
+
 void bench_add_bilateral(void) {
   for (gsize i = 0; i < G_N_ELEMENTS(table); i++)
     add_table_row(&table[i]);
   add_formats();
   add_other_settings();
   add_other_frames();
+  add_frames_at_radius(3);
+  add_frames_at_radius(7);
 }

@@ -2,6 +2,7 @@
  * itself and each row above it at every horizontal offset, and the weight of a pair of pixels is
  * added to the sums of both. The oldest row is then complete. Bound by the vector units. */
 #include "cpu/bilateral.h"
+#include "cpu/prefetch.h"
 #include "ops/threads.h"
 #include "ops/transpose.h"
 
@@ -256,6 +257,14 @@ CUV_SPECIALISED void store_row(const Tile *tile, int64_t y, int channels, int st
   }
 }
 
+/* A tile's rows are too short for the processor to see them coming. */
+CUV_SPECIALISED void prefetch_row(const Tile *tile, const CuvPlane *plane, int64_t y) {
+  const int rows_ahead = 2;
+  uintptr_t first =
+      (uintptr_t)plane->data + (y + rows_ahead) * plane->stride + tile->x * plane->pixel_bytes;
+  cuv_prefetch_soon(first - CUV_CACHE_LINE, tile->width * plane->pixel_bytes + 2 * CUV_CACHE_LINE);
+}
+
 /* `steps` are the two pixel sizes that come with this many channels. */
 CUV_SPECIALISED void filter_tile(const Tile *tile, int channels, int short_step, int long_step) {
   int radius = tile->pass->radius;
@@ -267,9 +276,11 @@ CUV_SPECIALISED void filter_tile(const Tile *tile, int channels, int short_step,
       load_row(tile, y, channels, short_step);
     if (y < tile->top)
       continue;
+    prefetch_row(tile, tile->pass->in, y);
     /* Two rows below the tile have nothing to give it. */
     for (int dy = MAX(y - tile->bottom + 1, 0); dy <= radius; dy += SWEEP_ROWS)
       meet_rows(tile, y, dy, MIN(radius + 1 - dy, SWEEP_ROWS), channels);
+    prefetch_row(tile, tile->pass->out, y - radius);
     if (y - radius < tile->top)
       continue;
     if (is_long)
@@ -297,11 +308,12 @@ static void filter_task(void *data, int task, int lane) {
     filter_tile(&tile, 3, 3, 4);
 }
 
-static gboolean filter_rows(CuvWorker *worker, const CuvBilateralPass *pass, GError **error) {
+static gboolean filter_rows(CuvWorker *worker, const CuvBilateralPass *pass, float scale,
+                            GError **error) {
   const CuvPlane *in = &pass->in[0];
   int64_t pairs = cuv_plane_pixels(in) * 2 * pass->radius * (pass->radius + 1);
   int lanes = cuv_lanes_for(pairs * pass->channels, LANE_PAIRS);
-  Job job = {pass, cuv_bilateral_scale(pass), cuv_divide_up(in->width, TILE_WIDTH)};
+  Job job = {pass, scale, cuv_divide_up(in->width, TILE_WIDTH)};
   job.tile_width = cuv_round_up(cuv_divide_up(in->width, job.across), 16);
   /* Each tile repeats about radius / 2 rows of work. */
   int64_t down = lanes == 1 ? 1 : cuv_divide_up((int64_t)lanes * TASKS_PER_LANE, job.across);
@@ -316,7 +328,8 @@ static gboolean filter_rows(CuvWorker *worker, const CuvBilateralPass *pass, GEr
 }
 
 /* The window is square and its weights symmetric, so columns will do for rows. */
-static gboolean filter_columns(CuvWorker *worker, const CuvBilateralPass *pass, GError **error) {
+static gboolean filter_columns(CuvWorker *worker, const CuvBilateralPass *pass, float scale,
+                               GError **error) {
   static const char *const names[][2] = {{"bilateral.turned-in-0", "bilateral.turned-out-0"},
                                          {"bilateral.turned-in-1", "bilateral.turned-out-1"}};
   CuvBilateralPass turned = *pass;
@@ -332,14 +345,20 @@ static gboolean filter_columns(CuvWorker *worker, const CuvBilateralPass *pass, 
     back[i] = (CuvMove){turned.out[i], pass->out[i], CUV_MOVE_SWAP};
   }
   const struct CuvTransposeSteps *transpose = &CUV_CPU_SYMBOL(transpose);
-  return transpose->move(worker, there, n_planes, error) && filter_rows(worker, &turned, error) &&
+  return transpose->move(worker, there, n_planes, error) &&
+         filter_rows(worker, &turned, scale, error) &&
          transpose->move(worker, back, n_planes, error);
 }
 
-static gboolean filter(CuvWorker *worker, const CuvBilateralPass *pass, GError **error) {
+static gboolean filter(CuvWorker *worker, const CuvBilateralPass *pass,
+                       const CuvNoiseEstimate *noise, GError **error) {
+  if (noise->is_due && !CUV_CPU_SYMBOL(estimate_noise)(worker, noise, error))
+    return FALSE;
+  float scale = cuv_bilateral_scale(pass, noise->median ? *noise->median : 0);
   const CuvPlane *in = &pass->in[0];
   bool is_narrow = in->width < NARROW_WIDTH && in->height > 2 * in->width;
-  return is_narrow ? filter_columns(worker, pass, error) : filter_rows(worker, pass, error);
+  return is_narrow ? filter_columns(worker, pass, scale, error)
+                   : filter_rows(worker, pass, scale, error);
 }
 
 const struct CuvBilateralSteps CUV_CPU_SYMBOL(bilateral) = {CUV_CPU_SYMBOL(estimate_noise), filter};

@@ -80,8 +80,7 @@ CUV_DEVICE uint32_t rounded_mean(float centre, float sum, float weights, float u
 }
 
 template <int N>
-CUV_DEVICE void unpack_chunk(const Column<N> &column, const Loaded<N> &loaded, float scale,
-                             float *samples) {
+CUV_DEVICE void raise_chunk(const Column<N> &column, const Loaded<N> &loaded, float *samples) {
   bool big_endian = column.plane.big_endian;
   if (column.access == Access::VECTOR) {
 #pragma unroll
@@ -99,6 +98,12 @@ CUV_DEVICE void unpack_chunk(const Column<N> &column, const Loaded<N> &loaded, f
       samples[i] = raised_sample(load_sample(at, column.bytes), 0, column.bytes, big_endian);
     }
   }
+}
+
+template <int N>
+CUV_DEVICE void unpack_chunk(const Column<N> &column, const Loaded<N> &loaded, float scale,
+                             float *samples) {
+  raise_chunk(column, loaded, samples);
 #pragma unroll
   for (int i = 0; i < N; i++)
     samples[i] = scaled(samples[i], scale);
@@ -150,7 +155,7 @@ CUV_DEVICE void store_chunk(const Column<N> &column, int y, const uint32_t *samp
                      column.plane.big_endian);
   } else if (column.bytes == 2) {
     store_words<N, 2>(column, at, samples);
-  } else {
+  } else if constexpr (N >= 4) {
     store_words<N, 1>(column, at, samples);
   }
 }

@@ -2,8 +2,9 @@
  * in shared memory. In a round, each warp takes the next row into registers and meets the rows
  * below it, one at a time; the warps do so in step, so no two add to the same row and every run
  * adds in the same order. The first lanes only supply sums. Bound as bilateral-pairs.cuh
- * says, and by the barrier after each row that is met. */
+ * says, and by the barrier after each row that is met. bilateral-warps.cuh is tried first. */
 #include "cuda/bilateral-pairs.cuh"
+#include "cuda/bilateral-warps.cuh"
 
 constexpr int CHUNK = CUV_BILATERAL_CHUNK;
 
@@ -135,7 +136,8 @@ CUV_DEVICE void finish_row(Window<REACH> &own, CuvRingChunk *chunks, const float
   read_floats(own.weights, chunks->weights, CHUNK);
 }
 
-template <int REACH> CUV_DEVICE void filter_strip(const CuvBilateralJob &job) {
+template <int REACH>
+CUV_DEVICE void filter_strip(const CuvBilateralJob &job, int part, float scale) {
   constexpr int HALO = CUV_RING_HALO_CHUNKS(REACH), ROW_CHUNKS = CUV_RING_ROW_CHUNKS(REACH);
   const CuvBilateralPass &pass = job.pass;
   const CuvPlane &in = pass.in[0];
@@ -146,17 +148,16 @@ template <int REACH> CUV_DEVICE void filter_strip(const CuvBilateralJob &job) {
   auto chunks_in = [&](int slot) {
     return &ring[(slot < slots ? slot : slot - slots) * ROW_CHUNKS + lane_index()];
   };
-  int left = blockIdx.x % job.across * job.part_width - HALO * CHUNK;
-  int top = blockIdx.x / job.across * job.part_height;
+  int left = part % job.across * job.part_width - HALO * CHUNK;
+  int top = part / job.across * job.part_height;
   int bottom = min(top + job.part_height, in.height), x = left + lane_index() * CHUNK;
   int64_t extra_x = min(left + WARP_SIZE * CHUNK + lane_index(), in.width - 1);
   Source source = {column_at<CHUNK>(in, x, in.pixel_bytes), in.data + extra_x * in.pixel_bytes};
   Column<CHUNK> out = column_at<CHUNK>(pass.out[0], x, in.pixel_bytes);
   list_exponents<REACH>(pass, table);
 
-  cuv_wait_for_previous_kernel();
   fetch_row(source, top - radius + warp);
-  float scale = cuv_bilateral_scale(&pass), unscale = 1 / scale;
+  float unscale = 1 / scale;
   for (int slot = warp; slot < slots; slot += warps) {
     enter_row<REACH>(source, scale, chunks_in(slot));
     if (slot + warps < slots)
@@ -185,9 +186,25 @@ template <int REACH> CUV_DEVICE void filter_strip(const CuvBilateralJob &job) {
   }
 }
 
+template <int REACH> CUV_DEVICE void filter(const CuvBilateralJob &job) {
+  Noise noise;
+  bool is_done = false;
+  if constexpr (REACH <= CUV_WARP_TILE_RADIUS) {
+    is_done = try_warp_tiles<REACH>(job, noise);
+  } else {
+    noise = start_noise(job.noise);
+    await_noise(job.noise, noise);
+  }
+  end_noise(job.noise, noise);
+  for (int part = blockIdx.x; !is_done && part < job.parts; part += gridDim.x) {
+    filter_strip<REACH>(job, part, cuv_bilateral_scale(&job.pass, noise.median));
+    __syncthreads();
+  }
+}
+
 #define RING_KERNEL(reach, warps)                                                                  \
   CUV_KERNEL(WARP_SIZE *(warps), 1)                                                                \
   bilateral_ring_##reach(const __grid_constant__ CuvBilateralJob job) {                            \
-    filter_strip<reach>(job);                                                                      \
+    filter<reach>(job);                                                                            \
   }
 CUV_RING_REACHES(RING_KERNEL)

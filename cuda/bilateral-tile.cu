@@ -2,7 +2,7 @@
  * A block keeps its tile and the margin in shared memory, a word for each pixel. A thread slides a
  * patch of one column over each column of its window, so that one load serves the whole patch.
  * Grey is bound by the unit that computes exponentials, and colour by reading registers. */
-#include "cuda/bilateral-chunk.cuh"
+#include "cuda/bilateral-noise.cuh"
 
 CUV_DEVICE uint8_t *pixel_at(const CuvPlane &plane, uint32_t x, uint32_t y, size_t bytes) {
   return cuv_plane_row(&plane, y) + x * bytes;
@@ -13,6 +13,7 @@ CUV_DEVICE uint8_t *pixel_at(const CuvPlane &plane, uint32_t x, uint32_t y, size
 /* A word is a scaled sample. */
 template <int BYTES> struct Grey {
   static constexpr int PATCH = CUV_TILE_GREY_PATCH;
+  static constexpr bool IS_SCALED = true;
   static constexpr float EXPONENT_OFFSET = 0;
   using Pixel = float;
   float centre, sum, weights;
@@ -53,6 +54,7 @@ template <int BYTES> struct Grey {
  * enlarged so that their products with those keep their precision. */
 template <int CHANNELS, int BYTES> struct Colour {
   static constexpr int PATCH = CUV_TILE_COLOUR_PATCH;
+  static constexpr bool IS_SCALED = false;
   static constexpr float EXPONENT_OFFSET = 32, UNIT = 0x1p-133F;
   struct Pixel {
     uint32_t word;
@@ -180,13 +182,9 @@ CUV_DEVICE void load_tile(const Tile &tile, int left, int top, uint32_t *words) 
   }
 }
 
-template <typename Mean> CUV_DEVICE void filter_tile(const Tile &tile, int across) {
+template <typename Mean>
+CUV_DEVICE void filter_patch(const Tile &tile, int left, int top, const uint32_t *words) {
   const CuvPlane &in = tile.pass.in[0];
-  uint32_t *words = cuv_dynamic_shared<uint32_t>();
-  int left = blockIdx.x % across * tile.width, top = blockIdx.x / across * tile.height;
-  load_tile<Mean>(tile, left, top, words);
-  __syncthreads();
-
   int x = threadIdx.x % tile.width, y = threadIdx.x / tile.width * Mean::PATCH;
   int rows = in.height - top - y;
   if (x >= in.width - left || rows <= 0)
@@ -213,29 +211,49 @@ template <typename Mean> CUV_DEVICE void filter_tile(const Tile &tile, int acros
       means[i].store(tile.pass, left + x, top + y + i, unscale);
 }
 
-/* The default radius in the usual tiles has a copy of its own, in which all sizes are constants. */
-template <typename Mean> CUV_DEVICE void filter(const CuvBilateralJob &job) {
-  constexpr int HEIGHT = CUV_TILE_THREADS / WARP_SIZE * Mean::PATCH;
-  cuv_wait_for_previous_kernel();
-  float scale = cuv_bilateral_scale(&job.pass);
+template <typename Mean>
+CUV_DEVICE void filter_tile(Tile tile, const CuvBilateralJob &job, const CuvNoiseJob &estimate) {
+  uint32_t *words = cuv_dynamic_shared<uint32_t>();
+  int left = blockIdx.x % job.across * tile.width, top = blockIdx.x / job.across * tile.height;
+  prefetch_noise(estimate);
+  Noise noise = start_noise(estimate);
+  if (!Mean::IS_SCALED)
+    load_tile<Mean>(tile, left, top, words);
+  await_noise(estimate, noise);
+  tile.scale = cuv_bilateral_scale(&job.pass, noise.median);
+  if (Mean::IS_SCALED)
+    load_tile<Mean>(tile, left, top, words);
+  __syncthreads();
   /* The shuffle lets the compiler keep this in a uniform register, outside the banks. */
-  float falloff = __shfl_sync(ALL_LANES, -scale * scale, 0);
-  if (job.pass.radius == 2 && job.part_width == WARP_SIZE)
-    filter_tile<Mean>({job.pass, 2, WARP_SIZE, HEIGHT, scale, falloff}, job.across);
-  else
-    filter_tile<Mean>({job.pass, job.pass.radius, job.part_width, job.part_height, scale, falloff},
-                      job.across);
+  tile.falloff = __shfl_sync(ALL_LANES, -tile.scale * tile.scale, 0);
+  filter_patch<Mean>(tile, left, top, words);
+  end_noise(estimate, noise);
 }
 
-#define TILE_KERNEL(name, ...)                                                                     \
-  CUV_KERNEL(CUV_TILE_THREADS, 5)                                                                  \
-  bilateral_tile_##name(const __grid_constant__ CuvBilateralJob job) {                             \
-    filter<__VA_ARGS__>(job);                                                                      \
-  }
+/* The default radius in the usual tiles has a copy of its own, in which all sizes are constants. */
+template <typename Mean>
+CUV_DEVICE void filter(const CuvBilateralJob &job, const CuvNoiseJob &estimate) {
+  constexpr int HEIGHT = CUV_TILE_THREADS / WARP_SIZE * Mean::PATCH;
+  if (job.pass.radius == 2 && job.part_width == WARP_SIZE)
+    filter_tile<Mean>({job.pass, 2, WARP_SIZE, HEIGHT}, job, estimate);
+  else
+    filter_tile<Mean>({job.pass, job.pass.radius, job.part_width, job.part_height}, job, estimate);
+}
 
-TILE_KERNEL(1_1, Grey<1>)
-TILE_KERNEL(1_2, Grey<2>)
-TILE_KERNEL(2_1, Colour<2, 1>)
-TILE_KERNEL(2_2, Colour<2, 2>)
-TILE_KERNEL(3_3, Colour<3, 3>)
-TILE_KERNEL(3_4, Colour<3, 4>)
+#define TILE_KERNEL(name, estimate, ...)                                                           \
+  CUV_KERNEL(CUV_TILE_THREADS, CUV_TILE_BLOCKS)                                                    \
+  bilateral_tile_##name(const __grid_constant__ CuvBilateralJob job) {                             \
+    filter<__VA_ARGS__>(job, estimate);                                                            \
+  }
+/* Only small frames make their estimate here. With its code, the compiler leaves the uniform
+ * registers unused, which costs 5%. */
+#define TILE_KERNELS(name, ...)                                                                    \
+  TILE_KERNEL(name##_small, job.noise, __VA_ARGS__)                                                \
+  TILE_KERNEL(name##_large, CuvNoiseJob{job.noise.estimate}, __VA_ARGS__)
+
+TILE_KERNELS(1_1, Grey<1>)
+TILE_KERNELS(1_2, Grey<2>)
+TILE_KERNELS(2_1, Colour<2, 1>)
+TILE_KERNELS(2_2, Colour<2, 2>)
+TILE_KERNELS(3_3, Colour<3, 3>)
+TILE_KERNELS(3_4, Colour<3, 4>)

@@ -22,6 +22,7 @@ kernels = [
 ]
 
 launchers = files(
+  'bilateral-plan.c',
   'bilateral.c',
   'channel.c',
   'correct.c',

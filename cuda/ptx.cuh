@@ -66,3 +66,71 @@ static __device__ __forceinline__ uint32_t cuv_increment_in_order(uint32_t *coun
                : "memory");
   return before;
 }
+
+/* From any memory that other blocks may be changing. */
+static __device__ __forceinline__ uint4 cuv_load_changing(const uint4 *from) {
+  uint4 words;
+  asm volatile("ld.relaxed.gpu.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+               : "l"(from)
+               : "memory");
+  return words;
+}
+
+/* atomicAdd() with no reply, which the compiler asks for in a kernel that has a fence. */
+static __device__ __forceinline__ void cuv_add_to_global(uint32_t *counter, uint32_t count) {
+  asm volatile("red.relaxed.gpu.global.add.u32 [%0], %1;" ::"l"(counter), "r"(count) : "memory");
+}
+
+/* Brings a line into the L2 cache. Since that is coherent, no wait need come first. */
+static __device__ __forceinline__ void cuv_prefetch_line(const void *global) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+}
+
+/* The nearest float16. */
+static __device__ __forceinline__ float cuv_round_to_half(float x) {
+  asm("{.reg .f16 h; cvt.rn.f16.f32 h, %0; cvt.f32.f16 %0, h;}" : "+f"(x));
+  return x;
+}
+
+static __device__ __forceinline__ uint32_t cuv_pack_halves(float low, float high) {
+  uint32_t word;
+  asm("{.reg .f16 l, h; cvt.rn.f16.f32 l, %1; cvt.rn.f16.f32 h, %2; mov.b32 %0, {l, h};}"
+      : "=r"(word)
+      : "f"(low), "f"(high));
+  return word;
+}
+
+/* On tensor cores, a warp adds A x B to 16 x 8 floats. A is 16 x 8 float16s, and B is 8 x 8. With
+ * g = lane / 4 and t = lane % 4, a lane has columns 2t and 2t + 1 of rows g (`upper`, a[0]) and g +
+ * 8
+ * (`lower`, a[1]), and those rows of B's column g. */
+static __device__ __forceinline__ void cuv_multiply_add_halves(const uint32_t (&a)[2],
+                                                               const uint32_t (&b)[1],
+                                                               float2 &upper, float2 &lower) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
+      "{%0, %1, %2, %3};"
+      : "+f"(upper.x), "+f"(upper.y), "+f"(lower.x), "+f"(lower.y)
+      : "r"(a[0]), "r"(a[1]), "r"(b[0]));
+}
+
+/* Two such products. */
+static __device__ __forceinline__ void cuv_multiply_add_halves(const uint32_t (&a)[4],
+                                                               const uint32_t (&b)[2],
+                                                               float2 &upper, float2 &lower) {
+#if __CUDA_ARCH__ >= 800
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+      "{%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(upper.x), "+f"(upper.y), "+f"(lower.x), "+f"(lower.y)
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+#else
+  cuv_multiply_add_halves({a[0], a[1]}, {b[0]}, upper, lower);
+  cuv_multiply_add_halves({a[2], a[3]}, {b[1]}, upper, lower);
+#endif
+}
+
+/* Keeps the compiler from taking apart the expression that gave `x`. */
+static __device__ __forceinline__ uint32_t cuv_opaque(uint32_t x) {
+  asm("" : "+r"(x));
+  return x;
+}

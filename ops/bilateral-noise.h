@@ -18,7 +18,8 @@ enum {
 typedef struct {
   CuvPlane rows;    /* Just those that count. */
   int32_t byte;     /* Green's, in an RGB pixel. */
-  uint32_t *median; /* On the device. It comes in as the previous frame's, or 0. */
+  uint32_t *median; /* On the device, or NULL if there is no estimate to make. */
+  bool is_due;      /* `median` is still the previous frame's, or 0. */
 } CuvNoiseEstimate;
 
 CUV_INLINE uint32_t cuv_noise_differences(const CuvNoiseEstimate *estimate) {

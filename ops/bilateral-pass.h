@@ -24,19 +24,21 @@ typedef struct {
   int32_t first_byte; /* Of a pixel's channels. Its other byte, if it has one, is copied. */
   int32_t radius;     /* From 1. */
   float space_exponent;
-  float sigma_color;     /* If `noise` is set, a factor on the sigma that the noise gives. */
-  const uint32_t *noise; /* On the device: the median that bilateral-noise.h describes. */
-  bool follows_noise;    /* The estimate, on this input, is the latest work on the queue. */
+  float sigma_color; /* If there is a noise estimate, a factor on the sigma that it gives. */
 } CuvBilateralPass;
 
 CUV_INLINE bool cuv_bilateral_is_planar(const CuvBilateralPass *pass) {
   return pass->in[1].data != 0;
 }
 
-CUV_INLINE float cuv_bilateral_scale(const CuvBilateralPass *pass) {
+/* `median` is that of bilateral-noise.h, or 0 for a fixed sigma. */
+CUV_INLINE float cuv_bilateral_sigma(const CuvBilateralPass *pass, uint32_t median) {
+  return pass->sigma_color * (median > 0 ? 2 * median : 1);
+}
+
+CUV_INLINE float cuv_bilateral_scale(const CuvBilateralPass *pass, uint32_t median) {
   const float root_of_half_log2_e = 0.8493218F;
-  uint32_t median = pass->noise ? *pass->noise : 0;
-  return root_of_half_log2_e / (pass->sigma_color * (median > 0 ? 2 * median : 1));
+  return root_of_half_log2_e / cuv_bilateral_sigma(pass, median);
 }
 
 CUV_INLINE float cuv_bilateral_exponent(const CuvBilateralPass *pass, int dx, int dy) {

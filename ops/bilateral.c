@@ -39,35 +39,34 @@ static gboolean copy_image(CuvWorker *worker, const CuvImage *in, const CuvImage
   return TRUE;
 }
 
-/* Queues the estimate. `*median` is its address on the device, or NULL for a single column. */
-static gboolean estimate_noise(CuvWorker *worker, const CuvImage *in, const uint32_t **median,
+/* A single column has no differences, and leaves `noise` as it is. */
+static gboolean describe_noise(CuvWorker *worker, const CuvImage *in, CuvNoiseEstimate *noise,
                                GError **error) {
-  *median = NULL;
   if (in->width == 1)
     return TRUE;
-  CuvNoiseEstimate estimate = {
+  *noise = (CuvNoiseEstimate){
       in->planes[0], cuv_format_info(in->format)->green,
-      cuv_worker_scratch(worker, "bilateral.median", CUV_SIDE_DEVICE, sizeof **median, error)};
-  estimate.rows.stride *= CUV_NOISE_ROW_STEP;
-  estimate.rows.height = cuv_divide_up(in->height, CUV_NOISE_ROW_STEP);
-  *median = estimate.median;
-  return estimate.median &&
-         worker->device->operations->bilateral->estimate_noise(worker, &estimate, error);
+      cuv_worker_scratch(worker, "bilateral.median", CUV_SIDE_DEVICE, sizeof *noise->median, error),
+      .is_due = true};
+  noise->rows.stride *= CUV_NOISE_ROW_STEP;
+  noise->rows.height = cuv_divide_up(in->height, CUV_NOISE_ROW_STEP);
+  return noise->median != NULL;
 }
 
 gboolean cuv_bilateral_noise(CuvWorker *worker, const CuvImage *in, uint32_t *median,
                              GError **error) {
-  const uint32_t *on_device;
+  CuvNoiseEstimate noise = {0};
   *median = 0;
-  if (!estimate_noise(worker, in, &on_device, error))
+  if (!describe_noise(worker, in, &noise, error))
     return FALSE;
-  return !on_device ||
-         (worker->device->class->copy(worker->device, worker->queue, CUV_COPY_DOWNLOAD, median,
-                                      on_device, sizeof *median, error) &&
+  return !noise.is_due ||
+         (worker->device->operations->bilateral->estimate_noise(worker, &noise, error) &&
+          worker->device->class->copy(worker->device, worker->queue, CUV_COPY_DOWNLOAD, median,
+                                      noise.median, sizeof *median, error) &&
           cuv_worker_finish(worker, error));
 }
 
-/* All of the first plane's pass but its planes and the noise. */
+/* All of the first plane's pass but its planes. */
 static CuvBilateralPass describe_pass(const CuvBilateralSettings *settings, CuvFormat format) {
   const CuvFormatInfo *info = cuv_format_info(format);
   int channels = info->is_rgb ? 3 : 1;
@@ -81,22 +80,22 @@ static CuvBilateralPass describe_pass(const CuvBilateralSettings *settings, CuvF
                             .sigma_color = CLAMP(color, LEAST_SIGMA, GREATEST_SIGMA)};
 }
 
-static gboolean filter_once(CuvWorker *worker, CuvBilateralPass pass, const CuvImage *in,
-                            const CuvImage *out, GError **error) {
+static gboolean filter_once(CuvWorker *worker, CuvBilateralPass pass, CuvNoiseEstimate *noise,
+                            const CuvImage *in, const CuvImage *out, GError **error) {
   const struct CuvBilateralSteps *steps = worker->device->operations->bilateral;
   pass.in[0] = in->planes[0];
   pass.out[0] = out->planes[0];
-  if (!steps->filter(worker, &pass, error))
+  if (!steps->filter(worker, &pass, noise, error))
     return FALSE;
+  noise->is_due = false;
   if (in->n_planes == 1)
     return TRUE;
   pass.channels = 2;
-  pass.follows_noise = false;
   for (int i = 1; i < in->n_planes; i++) {
     pass.in[i - 1] = in->planes[i];
     pass.out[i - 1] = out->planes[i];
   }
-  return steps->filter(worker, &pass, error);
+  return steps->filter(worker, &pass, noise, error);
 }
 
 static gboolean give_scratch(CuvWorker *worker, CuvImage *image, GError **error) {
@@ -119,17 +118,16 @@ gboolean cuv_bilateral(CuvWorker *worker, const CuvBilateralSettings *settings, 
   if (settings->iterations > 1 && !give_scratch(worker, &between, error))
     return FALSE;
   CuvBilateralPass pass = describe_pass(settings, in->format);
-  if (settings->sigma_color == 0 && !estimate_noise(worker, in, &pass.noise, error))
+  CuvNoiseEstimate noise = {0};
+  if (settings->sigma_color == 0 && !describe_noise(worker, in, &noise, error))
     return FALSE;
-  pass.follows_noise = pass.noise != NULL;
 
   /* The two take turns, so that the last iteration writes `out`. */
   for (int left = settings->iterations; left > 0; left--) {
     const CuvImage *to = left % 2 ? out : &between;
-    if (!filter_once(worker, pass, in, to, error))
+    if (!filter_once(worker, pass, &noise, in, to, error))
       return FALSE;
     in = to;
-    pass.follows_noise = false;
   }
   return TRUE;
 }

@@ -27,5 +27,7 @@ gboolean cuv_bilateral_noise(CuvWorker *worker, const CuvImage *in, uint32_t *me
 struct CuvBilateralSteps {
   /* The rows are at least 2 pixels wide. */
   gboolean (*estimate_noise)(CuvWorker *worker, const CuvNoiseEstimate *estimate, GError **error);
-  gboolean (*filter)(CuvWorker *worker, const CuvBilateralPass *pass, GError **error);
+  /* Makes the estimate first, if it is due. */
+  gboolean (*filter)(CuvWorker *worker, const CuvBilateralPass *pass, const CuvNoiseEstimate *noise,
+                     GError **error);
 };

@@ -89,10 +89,8 @@ static void test_random(CuvWorker *worker) {
 }
 
 /* A whole row, a whole column and two corners cross every seam between tiles. */
-static void check_seams(CuvWorker *worker, CuvFormat format, int width, int height, int radius) {
-  g_autoptr(Picture) in = picture_new_random_layout(format, width, height);
-  fill_noise(in, top_of(in));
-  CuvBilateralSettings settings = {radius, 2 * radius, top_of(in) / 2.0, 1};
+static void check_seams_of(CuvWorker *worker, CuvBilateralSettings settings, Picture *in) {
+  int width = in->image.width, height = in->image.height;
   g_autoptr(Picture) out = filter(worker, &settings, in);
   const CuvRect parts[] = {{0, random_between(0, height - 1), width, 1},
                            {random_between(0, width - 1), 0, 1, height},
@@ -100,6 +98,12 @@ static void check_seams(CuvWorker *worker, CuvFormat format, int width, int heig
                            {width - 3, height - 3, 3, 3}};
   for (gsize i = 0; i < G_N_ELEMENTS(parts); i++)
     reference_assert_bilateral_rect(&settings, in, out, parts[i]);
+}
+
+static void check_seams(CuvWorker *worker, CuvFormat format, int width, int height, int radius) {
+  g_autoptr(Picture) in = picture_new_random_layout(format, width, height);
+  fill_noise(in, top_of(in));
+  check_seams_of(worker, (CuvBilateralSettings){radius, 2 * radius, top_of(in) / 2.0, 1}, in);
 }
 
 /* Frames wide enough for strips. */
@@ -122,12 +126,68 @@ static void test_every_radius(CuvWorker *worker) {
                 random_between(70, 100), radius);
 }
 
+/* The GPU looks weights up as far as a sigma of 80, and finds out by itself whether a frame's noise
+ * allows that. Each frame's median differs from the last, then repeats it. */
+static void check_either_side_of_table(CuvWorker *worker, int width, int height, int radius) {
+  static const int spreads[] = {120, 160};
+  CuvFormat format = random_between(CUV_FORMAT_GRAY16_LE, CUV_FORMAT_GRAY16_BE);
+  g_autoptr(Picture) in = width % 8 ? picture_new_random_layout(format, width, height)
+                                    : picture_new(format, width, height);
+  for (gsize i = 0; i < G_N_ELEMENTS(spreads); i++) {
+    fill_noise(in, spreads[i]);
+    /* Far enough to wrap around in 16 bits. */
+    picture_fill_rect(in, (CuvRect){width / 2, 0, 1, height}, 0);
+    picture_fill_rect(in, (CuvRect){width / 2 + 1, 0, 1, height}, 65535);
+    for (int repeat = 0; repeat < 2; repeat++)
+      check_seams_of(worker, (CuvBilateralSettings){radius, 2 * radius, 0, 1}, in);
+  }
+}
+
+static void check_table_radii(CuvWorker *worker, int last) {
+  for (int radius = 1; radius <= last; radius++) {
+    check_either_side_of_table(worker, 8 * random_between(58, 60), random_between(100, 140),
+                               radius);
+    if (radius <= 5)
+      check_either_side_of_table(worker, random_between(301, 303), random_between(30, 90), radius);
+  }
+}
+
+static void test_quiet_and_noisy_frames(CuvWorker *worker) {
+  check_table_radii(worker, MIN(rounds(50), 7));
+}
+
+/* Rounding to float16 errs most where all of a window's terms are equal, at the table's largest
+ * sigma. So every difference up to past the table's end gets a dot. */
+static void test_dots_of_every_contrast(CuvWorker *worker) {
+  enum {
+    ACROSS = 120,
+    DOWN = 9,
+    LEVEL = 30000
+  };
+  static const int radii[] = {2, 5, 1, 3, 7, 15};
+  for (int round = 0; round < MIN(rounds(20), (int)G_N_ELEMENTS(radii)); round++) {
+    int radius = radii[round], spacing = radius + 1;
+    g_autoptr(Picture) in =
+        picture_new(CUV_FORMAT_GRAY16_LE, ACROSS * spacing, MAX(DOWN * spacing, 100));
+    picture_fill(in, LEVEL);
+    for (int i = 0; i < ACROSS * DOWN; i++)
+      picture_set(in, i % ACROSS * spacing, i / ACROSS * spacing, LEVEL + i - ACROSS * DOWN / 2);
+    CuvBilateralSettings settings = {radius, round % 2 ? 1e9 : 2 * radius, 80, 1};
+    g_autoptr(Picture) out = filter(worker, &settings, in);
+    for (int y = 0; y < DOWN; y++)
+      reference_assert_bilateral_rect(&settings, in, out,
+                                      (CuvRect){0, y * spacing, ACROSS * spacing, 1});
+  }
+}
+
 static void test_large_frames(CuvWorker *worker) {
   if (skip_if_brief())
     return;
   static const int radii[] = {1, 2, 3, 5, 9};
   for (gsize i = 0; i < G_N_ELEMENTS(radii); i++)
     check_seams(worker, random_grey_format(), 1920 - i % 2, 1080 + i % 3, radii[i]);
+  for (int radius = 3; radius <= 5; radius += 2)
+    check_either_side_of_table(worker, 1920, 1080 + radius, radius);
 }
 
 static void test_thin_frames(CuvWorker *worker) {
@@ -329,8 +389,25 @@ static void test_small_gpu(gconstpointer most_shared_bytes) {
     check_radii(worker, MIN(rounds(80), CUV_BILATERAL_MAX_RADIUS), 1);
     test_full_contrast(worker);
     test_extreme_sigmas(worker);
+    check_table_radii(worker, MIN(rounds(50), 16));
+    test_dots_of_every_contrast(worker);
   }
   *limits = real;
+}
+
+/* As when other work holds some SMs: blocks must not wait for those that cannot start. */
+static void test_too_many_blocks(void) {
+  CuvDevice *gpu = gpu_or_skip();
+  if (!gpu || skip_if_brief())
+    return;
+  g_autoptr(GError) error = NULL;
+  g_autoptr(CuvWorker) worker = cuv_worker_new(gpu, &error);
+  g_assert_no_error(error);
+  CuvGpuLimits *limits = (CuvGpuLimits *)cuv_cuda_limits(worker);
+  limits->sm_count *= 3;
+  for (int radius = 2; radius <= 5; radius += 3)
+    check_either_side_of_table(worker, 3840, 1080, radius);
+  limits->sm_count /= 3;
 }
 #endif
 
@@ -342,6 +419,8 @@ int main(int argc, char **argv) {
   add_worker_test("bilateral/random", test_random);
   add_worker_test("bilateral/every-radius", test_every_radius);
   add_worker_test("bilateral/large-frames", test_large_frames);
+  add_worker_test("bilateral/quiet-and-noisy-frames", test_quiet_and_noisy_frames);
+  add_worker_test("bilateral/dots-of-every-contrast", test_dots_of_every_contrast);
   add_worker_test("bilateral/thin-frames", test_thin_frames);
   add_worker_test("bilateral/extreme-sigmas", test_extreme_sigmas);
   add_worker_test("bilateral/full-contrast", test_full_contrast);
@@ -351,6 +430,7 @@ int main(int argc, char **argv) {
   add_worker_test("bilateral/real-frames", test_real_frames);
   add_worker_test("bilateral/refusals", test_refusals);
 #if CUV_HAVE_CUDA
+  g_test_add_func("/cuda/bilateral/too-many-blocks", test_too_many_blocks);
   /* Last, as a kernel keeps the limit on shared memory under which it was first loaded. */
   g_test_add_data_func("/cuda/bilateral/few-sms", GINT_TO_POINTER(G_MAXINT), test_small_gpu);
   g_test_add_data_func("/cuda/bilateral/few-small-sms", GINT_TO_POINTER(65536), test_small_gpu);
