@@ -40,16 +40,39 @@ static Use *find_use(CuvFrame *frame, CuvQueue *queue) {
   return NULL;
 }
 
+/* Elements come and go, so a use that is over makes room for another queue's. */
+static Use *add_use(CuvFrame *frame, GError **error) {
+  for (guint i = 0; i < frame->uses->len; i++)
+    if (!g_array_index(frame->uses, Use, i).pending)
+      return &g_array_index(frame->uses, Use, i);
+  Use first = {.fence = DEVICE_CALL(frame, fence_new, error)};
+  if (!first.fence)
+    return NULL;
+  g_array_append_val(frame->uses, first);
+  return &g_array_index(frame->uses, Use, frame->uses->len - 1);
+}
+
 static gboolean record_use(CuvFrame *frame, CuvQueue *queue, GError **error) {
-  if (!find_use(frame, queue)) {
-    Use first = {queue, DEVICE_CALL(frame, fence_new, error)};
-    if (!first.fence)
-      return FALSE;
-    g_array_append_val(frame->uses, first);
-  }
-  Use *use = find_use(frame, queue);
+  Use *use = find_use(frame, queue) ?: add_use(frame, error);
+  if (!use)
+    return FALSE;
+  use->queue = queue;
   use->pending = TRUE;
   return DEVICE_CALL(frame, fence_signal, use->fence, queue, error);
+}
+
+/* The producer has followed every earlier use, so its fence stands for theirs. Transfers stay,
+ * since the host waits for those alone. */
+static gboolean record_production(CuvFrame *frame, CuvQueue *queue, GError **error) {
+  frame->producer = queue;
+  if (!record_use(frame, queue, error))
+    return FALSE;
+  for (guint i = 0; i < frame->uses->len; i++) {
+    Use *use = &g_array_index(frame->uses, Use, i);
+    use->pending &= use->queue == queue || use->queue == queue_for(frame, CUV_COPY_UPLOAD) ||
+                    use->queue == queue_for(frame, CUV_COPY_DOWNLOAD);
+  }
+  return TRUE;
 }
 
 static gboolean wait_for(CuvFrame *frame, Use *use, GError **error) {
@@ -110,9 +133,8 @@ gboolean cuv_frame_upload_part(CuvFrame *frame, gsize offset, gsize size, GError
 }
 
 gboolean cuv_frame_end_upload(CuvFrame *frame, GError **error) {
-  frame->producer = queue_for(frame, CUV_COPY_UPLOAD);
   frame->host_current = TRUE;
-  if (!record_use(frame, frame->producer, error))
+  if (!record_production(frame, queue_for(frame, CUV_COPY_UPLOAD), error))
     return FALSE;
   /* Whoever keeps the frame mapped for writing may change it again without telling us. */
   frame->device_current = frame->write_maps == 0;
@@ -167,10 +189,9 @@ guint8 *cuv_frame_begin_write(CuvFrame *frame, CuvQueue *queue, GError **error) 
 }
 
 gboolean cuv_frame_end_write(CuvFrame *frame, CuvQueue *queue, GError **error) {
-  frame->producer = queue;
   frame->device_current = TRUE;
   frame->host_current = has_one_side(frame);
-  if (!record_use(frame, queue, error))
+  if (!record_production(frame, queue, error))
     return FALSE;
   return !g_atomic_int_get(&frame->family->download_early) || start_download(frame, error);
 }

@@ -174,6 +174,23 @@ static void test_case(gconstpointer test) {
     g_bytes_unref(run.expected[i]);
 }
 
+/* As when a display or a recording comes and goes. The fake never gives two streams one address. */
+static void test_frames_forget_elements_that_are_gone(void) {
+  g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY8, 8, 8);
+  g_autoptr(Rig) camera = rig_new("cudatranspose backend=cuda");
+  int settled = 0;
+  for (int round = 0; round < 50; round++) {
+    if (round == 10)
+      settled = fake_driver_live_objects();
+    g_autoptr(Rig) visitor = rig_new("cudatranspose backend=cuda");
+    rig_set_caps_of(visitor, in);
+    g_assert_cmpint(rig_push(camera, in), ==, GST_FLOW_OK);
+    g_assert_cmpint(gst_harness_push(visitor->harness, gst_harness_pull(camera->harness)), ==,
+                    GST_FLOW_OK);
+  }
+  g_assert_cmpint(fake_driver_live_objects(), ==, settled);
+}
+
 static void write_files(void) {
   g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY16_LE, 9, 7);
   picture_fill_random(picture, 0, 3);
@@ -201,5 +218,7 @@ int main(int argc, char **argv) {
     g_autofree char *path = g_strconcat("/fake-driver/failures/", test->name, NULL);
     g_test_add_data_func(path, test, test_case);
   }
+  g_test_add_func("/fake-driver/frames-forget-elements-that-are-gone",
+                  test_frames_forget_elements_that_are_gone);
   return g_test_run();
 }
