@@ -11,19 +11,6 @@ static CUcontext context_of(CuvDevice *device) {
 
 #define CALL(error, ...) CUV_CONTEXT_CALL(context_of(device), error, __VA_ARGS__)
 
-static void *allocate(CuvDevice *device, CuvSide side, gsize size, GError **error) {
-  void *pinned;
-  CUdeviceptr address;
-  if (side == CUV_SIDE_HOST && CALL(error, cuMemHostAlloc, &pinned, size,
-                                    CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP))
-    return pinned;
-  if (side == CUV_SIDE_DEVICE && CALL(error, cuMemAlloc, &address, size))
-    return (void *)address;
-  g_prefix_error(error, "Cannot allocate %" G_GSIZE_FORMAT " bytes of %s memory: ", size,
-                 side == CUV_SIDE_HOST ? "pinned" : "GPU");
-  return NULL;
-}
-
 static void release(CuvDevice *device, CuvSide side, void *memory) {
   if (side == CUV_SIDE_HOST)
     (void)CALL(NULL, cuMemFreeHost, memory);
@@ -31,9 +18,30 @@ static void release(CuvDevice *device, CuvSide side, void *memory) {
     (void)CALL(NULL, cuMemFree, (CUdeviceptr)memory);
 }
 
+/* Here and below, a call that succeeds is still a failure if the context cannot be left, and what
+ * it made must then be freed. */
+static void *allocate(CuvDevice *device, CuvSide side, gsize size, GError **error) {
+  void *pinned = NULL;
+  CUdeviceptr address = 0;
+  if (side == CUV_SIDE_HOST && CALL(error, cuMemHostAlloc, &pinned, size,
+                                    CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP))
+    return pinned;
+  if (side == CUV_SIDE_DEVICE && CALL(error, cuMemAlloc, &address, size))
+    return (void *)address;
+  if (pinned || address)
+    release(device, side, pinned ? pinned : (void *)address);
+  g_prefix_error(error, "Cannot allocate %" G_GSIZE_FORMAT " bytes of %s memory: ", size,
+                 side == CUV_SIDE_HOST ? "pinned" : "GPU");
+  return NULL;
+}
+
 static CuvQueue *queue_new(CuvDevice *device, GError **error) {
-  CUstream stream;
-  return CALL(error, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING) ? (CuvQueue *)stream : NULL;
+  CUstream stream = NULL;
+  if (CALL(error, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING))
+    return (CuvQueue *)stream;
+  if (stream)
+    (void)CALL(NULL, cuStreamDestroy, stream);
+  return NULL;
 }
 
 static gboolean queue_finish(CuvDevice *device, CuvQueue *queue, GError **error) {
@@ -50,8 +58,12 @@ static gboolean queue_follow(CuvDevice *device, CuvQueue *queue, CuvFence *fence
 }
 
 static CuvFence *fence_new(CuvDevice *device, GError **error) {
-  CUevent event;
-  return CALL(error, cuEventCreate, &event, CU_EVENT_DISABLE_TIMING) ? (CuvFence *)event : NULL;
+  CUevent event = NULL;
+  if (CALL(error, cuEventCreate, &event, CU_EVENT_DISABLE_TIMING))
+    return (CuvFence *)event;
+  if (event)
+    (void)CALL(NULL, cuEventDestroy, event);
+  return NULL;
 }
 
 static void fence_free(CuvDevice *device, CuvFence *fence) {

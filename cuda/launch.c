@@ -14,10 +14,11 @@ CUmodule cuv_cuda_load_module(CuvCudaDevice *device, const void *fatbin, GError 
   CUmodule module = g_hash_table_lookup(device->modules, fatbin);
   if (module)
     return module;
-  if (!CUV_CONTEXT_CALL(device->context, error, cuModuleLoadData, &module, fatbin))
-    return NULL;
-  g_hash_table_insert(device->modules, (gpointer)fatbin, module);
-  return module;
+  gboolean loaded = CUV_CONTEXT_CALL(device->context, error, cuModuleLoadData, &module, fatbin);
+  /* There is one to unload even if only leaving the context failed. */
+  if (module)
+    g_hash_table_insert(device->modules, (gpointer)fatbin, module);
+  return loaded ? module : NULL;
 }
 
 static Kernel *load_kernel(CuvCudaDevice *device, const CuvLaunch *launch, GError **error) {

@@ -164,12 +164,14 @@ static void test_case(gconstpointer test) {
   gst_pad_add_probe(pad_called(pipeline, "sink.sink"), GST_PAD_PROBE_TYPE_BUFFER, take_frame, &run,
                     NULL);
   g_assert_false(play(&run, G_MAXINT, FAIL_ONCE));
-  int calls = 0, step = 10 / rounds(10);
-  for (FailureKind kind = FAIL_ONCE; kind <= FAIL_FOR_GOOD; kind++)
-    for (calls = 0; play(&run, calls, kind);)
+  int step = 10 / rounds(10);
+  for (FailureKind kind = FAIL_ONCE; kind <= FAIL_IN_CONTEXT_CHANGE; kind++) {
+    int calls = 0;
+    while (play(&run, calls, kind))
       calls += step;
-  g_test_message("%d calls", calls);
-  g_assert_cmpint(calls, >, 40);
+    g_test_message("%d calls", calls);
+    g_assert_cmpint(calls, >, 40);
+  }
   for (int i = 0; i < FRAMES; i++)
     g_bytes_unref(run.expected[i]);
 }

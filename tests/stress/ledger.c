@@ -22,7 +22,8 @@ typedef CUresult (*AnyCall)(WORDS);
 typedef struct {
   const char *name;
   AnyCall real;
-  gboolean makes, frees, waits, may_fail;
+  gboolean makes, frees, changes_context, may_fail;
+  gboolean acts_anyway; /* A wait that fails has still ended the work, and a pop has popped. */
 } Entry;
 
 static Entry describe(const char *name, GCallback real) {
@@ -31,8 +32,9 @@ static Entry describe(const char *name, GCallback real) {
                  (AnyCall)real,
                  g_regex_match_simple("Alloc|Create", name, 0, 0),
                  frees,
-                 g_str_has_suffix(name, "Synchronize"),
-                 !frees && !g_regex_match_simple("Release|Unload|Error|Current", name, 0, 0)};
+                 g_str_has_suffix(name, "Current"),
+                 !frees && !g_regex_match_simple("Release|Unload|Error", name, 0, 0),
+                 g_regex_match_simple("Synchronize|Pop", name, 0, 0)};
 }
 
 static gboolean is_time_to_fail(const char *name) {
@@ -45,9 +47,10 @@ static gboolean is_time_to_fail(const char *name) {
 }
 
 static CUresult intercept(const Entry *entry, WORDS) {
-  gboolean fails = entry->may_fail && is_time_to_fail(entry->name);
-  /* A wait that fails has still ended the work. */
-  if (fails && !entry->waits)
+  gboolean fails = entry->may_fail &&
+                   entry->changes_context == (failure_kind == FAIL_IN_CONTEXT_CHANGE) &&
+                   is_time_to_fail(entry->name);
+  if (fails && !entry->acts_anyway)
     return CUDA_ERROR_UNKNOWN;
   CUresult result = entry->real(a, b, c, d, e, f);
   if (result == CUDA_SUCCESS && entry->makes)

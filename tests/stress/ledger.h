@@ -21,11 +21,11 @@ gint64 ledger_heap_bytes(void);
 
 typedef enum {
   FAIL_ONCE,
-  FAIL_FOR_GOOD, /* Every later call fails too, as when a context is lost. */
+  FAIL_FOR_GOOD,          /* Every later call fails too, as when a context is lost. */
+  FAIL_IN_CONTEXT_CHANGE, /* Once, and counting only the pushes and pops round other calls. */
 } FailureKind;
 
-/* Fails the call after the next `calls`. Those that free, name an error or change the thread's
- * context are not counted, and never fail. */
+/* Fails the call after the next `calls`. Those that free or name an error never fail. */
 void ledger_fail_after(int calls, FailureKind kind);
 /* The name of the first call that failed, or NULL. */
 const char *ledger_failed_call(void);
