@@ -1,4 +1,4 @@
-/* A million frames leave memory as it was. The same few frames go round, so each lap must give the
+/* Long runs leave memory as it was. The same few frames go round, so each lap must give the
  * pixels and results of the first, and the other tests show that those are right. */
 #include "elements/histogram.h"
 #include "elements/label.h"
@@ -152,9 +152,9 @@ static char *whole_chain(void) {
       file, file, file);
 }
 
-/* A GPU takes some microseconds to start each kernel, so there most frames meet just one element.
- */
-static void test_a_million_frames(void) {
+/* The counts are totals. On the CPU, two whole chains share a million frames. A GPU takes some
+ * microseconds to start each kernel, so there 16 pipelines share them, of which one is whole. */
+static void test_memory_stays_flat(void) {
   static const char *const light[] = {
       "cudacorrect name=judged pedestal=5", "cudabilateral name=judged sigma-color=50",
       "cudahistogram name=judged interval=500000000", "cudatranspose name=judged"};
@@ -200,5 +200,5 @@ static void test_unread_bus(void) {
 
 void add_endurance_tests(void) {
   g_test_add_func("/cpu/stress/endurance/unread-bus", test_unread_bus);
-  add_element_test("stress/endurance/a-million-frames", test_a_million_frames);
+  add_element_test("stress/endurance/memory-stays-flat", test_memory_stays_flat);
 }
