@@ -56,7 +56,6 @@ static void add_table_row(const TableRow *entry) {
   row.recorded_peer = entry->peer;
   memcpy(row.recorded, entry->recorded, sizeof row.recorded);
   row.target = entry->target;
-  row.launches = 1;
   row.gpu_only = FALSE;
   bench_add_kernel_sizes(&row, "bilateral/%s-radius-%d", entry->name, entry->radius);
 

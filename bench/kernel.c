@@ -50,7 +50,8 @@ static void set_target(const KernelRow *row, double copy, BenchResult *result) {
   else if (column == LAST_COLUMN)
     result->target = kernel->target;
   else
-    result->target = MIN(MAX(best / 2, LAUNCH_MICROSECONDS * MAX(kernel->launches, 1)), best);
+    result->target =
+        MIN(MAX(best / 2, LAUNCH_MICROSECONDS * MAX(kernel->launches[column], 1)), best);
 }
 
 /* A peer that fails is noted, and costs us nothing. */

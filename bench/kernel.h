@@ -56,7 +56,7 @@ typedef struct {
   /* The GPU target in µs. At 640x512 and 1080p it gives way to half the recorded time, or 4 µs for
    * each of `launches` if that is more, but no more than the recorded time. */
   double target;
-  int launches;
+  int launches[BENCH_TABLE_SIZES]; /* 0 counts as 1. */
   /* This many times a copy of the frame is the GPU target if there is no other, and on the CPU is
    * an alternative to half the peer's time. */
   double copies;

@@ -11,7 +11,6 @@ enum {
   WARMTH = 2000,
   BYTE_THRESHOLD = 128,
   DISCS = 200,
-  LAUNCHES = 7, /* That the targets for small frames allow for. */
 };
 
 #define DISCS_4K "label/discs/4K"
@@ -176,7 +175,7 @@ static void add_masks(const char *prefix, CuvLabelOutput output, const BenchKern
     kernel.scene = masks[i].scene;
     kernel.gpu_peers[0] = BENCH_NPP(bench_label_npp);
     kernel.cpu_peer = BENCH_OPENCV(bench_label_opencv);
-    kernel.launches = mean->launches;
+    memcpy(kernel.launches, mean->launches, sizeof kernel.launches);
     g_ptr_array_add(names, g_strconcat("label/", prefix, masks[i].name, NULL));
     const char *name = g_ptr_array_index(names, i);
     if (output == CUV_LABEL_OUTPUT_NONE && kernel.scene.paint == paint_discs) {
@@ -331,12 +330,11 @@ void bench_add_label(void) {
             &(BenchKernel){.recorded_peer = "CV-CUDA",
                            .recorded = {119, 370, 1269},
                            .target = 120,
-                           .launches = LAUNCHES});
-  add_masks("image-", CUV_LABEL_OUTPUT_LABELS,
-            &(BenchKernel){.recorded_peer = "BKE",
-                           .recorded = {23, 42, 108},
-                           .target = 54,
-                           .launches = LAUNCHES + 1});
+                           .launches = {4, 5, 6}});
+  add_masks(
+      "image-", CUV_LABEL_OUTPUT_LABELS,
+      &(BenchKernel){
+          .recorded_peer = "BKE", .recorded = {23, 42, 108}, .target = 54, .launches = {5, 6, 7}});
   add_formats();
   add_options();
   add_selections();
