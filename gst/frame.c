@@ -271,6 +271,8 @@ CuvFrame *cuv_frame_new(GstAllocator *allocator, CuvFrameFamily *family) {
 }
 
 void cuv_frame_forget(CuvFrame *frame) {
+  /* Nobody else has it, but ThreadSanitizer misses references that end inside GStreamer. */
+  CUV_HOLD(&frame->lock);
   if (frame->downloaded_unread)
     g_atomic_int_set(&frame->family->download_early, FALSE);
   frame->host_current = frame->device_current = frame->downloaded_unread = frame->updated = FALSE;

@@ -1,6 +1,7 @@
 /* Each driver call fails in turn, for every element and every option that makes other calls. */
 #include "cuda/driver.h"
 #include "gst/levels-meta.h"
+#include "ops/lock.h"
 #include "tests/driver/fake.h"
 #include "tests/stress/ledger.h"
 #include "tests/stress/witness.h"
@@ -58,23 +59,27 @@ static const Case cases[] = {
 /* The fake runs no kernels. So that measurements end, a wait raises their flags, which are the only
  * pinned blocks of one word. The results then say that nothing was found. */
 static CuvDriver fake;
+static GMutex flags_lock;
 static GSList *flags;
 
 static CUresult allocate_pinned(void **block, size_t size, unsigned options) {
   CUresult result = fake.cuMemHostAlloc(block, size, options);
+  CUV_HOLD(&flags_lock);
   if (size == sizeof(guint32))
     flags = g_slist_prepend(flags, *block);
   return result;
 }
 
 static CUresult free_pinned(void *block) {
+  CUV_HOLD(&flags_lock);
   flags = g_slist_remove(flags, block);
   return fake.cuMemFreeHost(block);
 }
 
 static CUresult wait_for_stream(CUstream stream) {
+  CUV_HOLD(&flags_lock);
   for (GSList *node = flags; node; node = node->next)
-    *(guint32 *)node->data = 1;
+    g_atomic_int_set((int *)node->data, 1);
   return fake.cuStreamSynchronize(stream);
 }
 
