@@ -16,7 +16,6 @@ enum {
   LAP = 7,
   WARM_FRAMES = 500,
   /* What allocators keep at hand comes and goes. It is far less than a byte for each frame. */
-  HEAP_SLACK = 64 << 10,
 };
 
 typedef struct {
@@ -45,7 +44,6 @@ typedef struct {
 
 /* Every pipeline stands between two frames while this counts. */
 static void take_account(Race *race, Account *account) {
-  ledger_fill_heap_cache();
   if (pthread_barrier_wait(&race->barrier) != 0)
     *account = (Account){ledger_heap_bytes(), ledger_objects_made()};
   pthread_barrier_wait(&race->barrier);
@@ -132,10 +130,9 @@ static void assert_flat(const char *const *chains, int frames) {
   pthread_barrier_destroy(&race.barrier);
   for (int i = 0; i < LAP; i++)
     picture_free(race.lap[i]);
-  g_test_message("After %d frames the heap has grown by %" G_GINT64_FORMAT " bytes",
-                 n_chains * race.frames, race.last.heap - race.warm.heap);
+  g_test_message("%d frames", n_chains * race.frames);
   g_assert_cmpint(race.last.made, ==, race.warm.made);
-  g_assert_cmpint(race.last.heap - race.warm.heap, <, HEAP_SLACK);
+  ledger_assert_heap_is_flat(race.last.heap - race.warm.heap);
 }
 
 static char *whole_chain(void) {
@@ -160,8 +157,7 @@ static void test_memory_stays_flat(void) {
       "cudahistogram name=judged interval=500000000", "cudatranspose name=judged"};
   g_autofree char *whole = whole_chain();
   if (g_str_equal(test_backend(), "cpu")) {
-    assert_flat((const char *[]){whole, whole, NULL},
-                rounds(ledger_is_sanitized() ? 50000 : 1000000));
+    assert_flat((const char *[]){whole, whole, NULL}, rounds(is_sanitized() ? 50000 : 1000000));
     return;
   }
   const char *chains[16 + 1] = {whole};
@@ -190,12 +186,12 @@ static gint64 heap_after_unread(const char *chain, int frames) {
 /* Messages wait on the bus until they are read, and the manual says how to do without them. */
 static void test_unread_bus(void) {
   int frames = rounds(2000);
-  g_assert_cmpint(heap_after_unread("cudahistogram", frames), >, HEAP_SLACK);
-  g_assert_cmpint(heap_after_unread("cudalabel threshold=9000", frames), >, HEAP_SLACK);
+  g_assert_cmpint(heap_after_unread("cudahistogram", frames), >, LEDGER_HEAP_SLACK);
+  g_assert_cmpint(heap_after_unread("cudalabel threshold=9000", frames), >, LEDGER_HEAP_SLACK);
   g_assert_cmpint(heap_after_unread("cudahistogram post-messages=false ! cudalabel threshold=9000 "
                                     "post-messages=false ! visionreport",
                                     frames),
-                  <, HEAP_SLACK);
+                  <, LEDGER_HEAP_SLACK);
 }
 
 void add_endurance_tests(void) {

@@ -1,10 +1,13 @@
 #include "tests/stress/ledger.h"
 
 #include "config.h"
+#include "tests/support/backends.h"
 
+#include <errno.h>
 #include <glib-object.h>
 #include <malloc.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #define NEVER G_MAXINT64
 
@@ -88,30 +91,32 @@ gint64 ledger_objects_held(void) {
   return made - freed;
 }
 
-void ledger_fill_heap_cache(void) {
-  for (gsize size = 24; size <= 1032; size += 16) {
-    void *blocks[16];
-    for (gsize i = 0; i < G_N_ELEMENTS(blocks); i++)
-      blocks[i] = g_malloc(size);
-    for (gsize i = 0; i < G_N_ELEMENTS(blocks); i++)
-      g_free(blocks[i]);
-  }
+void ledger_restart_without_caches(char **argv) {
+  static const char tunables[] = "glibc.malloc.tcache_count=0";
+  if (is_switched_on("CUV_TEST_BRIEF") || g_strcmp0(g_getenv("GLIBC_TUNABLES"), tunables) == 0)
+    return;
+  g_setenv("GLIBC_TUNABLES", tunables, TRUE);
+  g_setenv("G_SLICE", "always-malloc", TRUE);
+  execv("/proc/self/exe", argv);
+  g_error("Cannot start again: %s", g_strerror(errno));
 }
 
 /* The sanitizers replace malloc, and supply this. */
 __attribute__((weak, visibility("default"))) size_t
 sanitizer_heap_bytes(void) __asm__("__sanitizer_get_current_allocated_bytes");
 
-gboolean ledger_is_sanitized(void) {
-  return sanitizer_heap_bytes != NULL;
-}
-
 gint64 ledger_heap_bytes(void) {
-  ledger_fill_heap_cache();
-  if (ledger_is_sanitized())
+  if (sanitizer_heap_bytes)
     return sanitizer_heap_bytes();
   struct mallinfo2 heap = mallinfo2();
   return heap.uordblks + heap.hblkhd;
+}
+
+void ledger_assert_heap_is_flat(gint64 growth) {
+  g_test_message("The heap grew by %" G_GINT64_FORMAT " bytes", growth);
+  /* compute-sanitizer, which runs the brief suite, keeps a record of each launch there. */
+  if (!is_switched_on("CUV_TEST_BRIEF"))
+    g_assert_cmpint(growth, <, LEDGER_HEAP_SLACK);
 }
 
 void ledger_fail_after(int calls, FailureKind kind) {

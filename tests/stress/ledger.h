@@ -12,12 +12,14 @@ gint64 ledger_objects_made(void);
 gint64 ledger_objects_held(void);
 
 /* Whether a sanitizer has replaced malloc. */
-gboolean ledger_is_sanitized(void);
-/* The C library counts the blocks in a thread's cache as in use. This fills the calling thread's,
- * so that two counts compare. */
-void ledger_fill_heap_cache(void);
+#define LEDGER_HEAP_SLACK (64 << 10)
+
+/* The blocks that the C library and GLib keep at hand for each thread count as in use, and would
+ * hide megabytes. Only a new process can do without them. Call this first. */
+void ledger_restart_without_caches(char **argv);
 /* Over all threads, and with what the driver keeps there. */
 gint64 ledger_heap_bytes(void);
+void ledger_assert_heap_is_flat(gint64 growth);
 
 typedef enum {
   FAIL_ONCE,

@@ -56,9 +56,7 @@ static void test_state_cycles(void) {
     if (number == cycles / 5)
       heap = ledger_heap_bytes();
   }
-  g_test_message("The heap grew by %" G_GINT64_FORMAT " bytes", ledger_heap_bytes() - heap);
-  /* Idle threads keep small blocks at hand, so smaller leaks are left to LeakSanitizer. */
-  g_assert_cmpint(ledger_heap_bytes() - heap, <, 4 << 20);
+  ledger_assert_heap_is_flat(ledger_heap_bytes() - heap);
 }
 
 typedef struct {

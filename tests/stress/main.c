@@ -32,6 +32,7 @@ void run_on_threads(int count, void (*work)(int index, gpointer data), gpointer 
 }
 
 int main(int argc, char **argv) {
+  ledger_restart_without_caches(argv);
   element_suite_init(&argc, &argv);
   ledger_open();
   /* First, since what the others leave with idle threads is freed at any time. */
