@@ -92,6 +92,8 @@ static void add_scaled(const char *name, CuvFormat format, int radius, int itera
   BenchKernel row = row_near(nearest, format, &settings);
   row.pixels = (int64_t)BENCH_4K.width * BENCH_4K.height * iterations * radius * (radius + 1) /
                nearest_radius / (nearest_radius + 1);
+  if (radius == 1)
+    row.reason = "it has a third of the pairs, but as many pixels to load, round and store";
   if (iterations == 1)
     bench_add_kernel(&row, BENCH_4K, "bilateral/%s-radius-%d", name, radius);
   else

@@ -250,12 +250,18 @@ static gboolean play(Run *run, BenchOutcome *outcome, GError **error) {
   return TRUE;
 }
 
-gboolean bench_pipeline_run(const BenchPlan *plan, BenchOutcome *outcome, GError **error) {
-  if (!gst_is_initialized()) {
-    gst_init(NULL, NULL);
-    GST_PLUGIN_STATIC_REGISTER(cudavision);
-  }
+void bench_prepare_pipelines(void) {
   bench_use_all_threads();
+  if (gst_is_initialized())
+    return;
+  /* A second copy of the plugin would clash with the one that is linked in. */
+  g_unsetenv("GST_PLUGIN_PATH");
+  gst_init(NULL, NULL);
+  GST_PLUGIN_STATIC_REGISTER(cudavision);
+}
+
+gboolean bench_pipeline_run(const BenchPlan *plan, BenchOutcome *outcome, GError **error) {
+  bench_prepare_pipelines();
   /* Written now, so that its pages do not count as growth. */
   gsize latency_bytes = sizeof(double) * plan->cameras * plan->frames;
   Run run = {plan, g_new0(Camera, plan->cameras),

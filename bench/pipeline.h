@@ -26,4 +26,7 @@ typedef struct {
   double device_memory, device_growth, host_growth;
 } BenchOutcome;
 
+/* Starts GStreamer with our plugin, and gives that all threads. */
+void bench_prepare_pipelines(void);
+
 gboolean bench_pipeline_run(const BenchPlan *plan, BenchOutcome *outcome, GError **error);

@@ -1,8 +1,9 @@
 #include "bench/span.h"
 
 #include "bench/gpu.h"
-#include "bench/timing.h"
-#include "gst/plugin.h"
+#include "bench/pipeline.h"
+
+#include <gst/gst.h>
 
 typedef struct {
   gint64 start;
@@ -43,11 +44,7 @@ static int compare_times(const void *a, const void *b) {
 gboolean bench_span_run(const char *backend, const char *line, BenchSpan *span, GError **error) {
   if (g_str_equal(backend, "cuda") && !bench_gpu_open(error))
     return FALSE;
-  if (!gst_is_initialized()) {
-    gst_init(NULL, NULL);
-    GST_PLUGIN_STATIC_REGISTER(cudavision);
-  }
-  bench_use_all_threads();
+  bench_prepare_pipelines();
   g_autoptr(GstElement) pipeline =
       gst_parse_launch_full(line, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
   if (!pipeline)
