@@ -397,6 +397,8 @@ static void test_window_stays_on_the_device(void) {
 }
 
 static void test_failed_launch_is_an_error(void) {
+  if (skip_if_brief())
+    return;
   Spy *spy = spy_start();
   spy->launches_fail = TRUE;
   assert_fails("cudalevels", CUV_FORMAT_GRAY16_LE, "Cannot launch*");

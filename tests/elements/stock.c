@@ -52,9 +52,12 @@ static void check_format(Rig *rig, const char *name) {
   g_test_message("%s", name);
   GstVideoFormat format = gst_video_format_from_string(name);
   int odd = GST_VIDEO_FORMAT_INFO_IS_RGB(gst_video_format_get_info(format)) != 0;
+  /* Stock memory's row padding is never written. Kernels load some and discard it, which initcheck
+   * would report, so the brief suite has rows of whole vectors. */
+  int width = is_switched_on("CUV_TEST_BRIEF") ? 160 : 130 + odd;
   GstVideoInfo info;
   CuvVideo video;
-  g_assert_true(gst_video_info_set_format(&info, format, 130 + odd, 70 + odd));
+  g_assert_true(gst_video_info_set_format(&info, format, width, 70 + odd));
   GstCaps *caps = gst_video_info_to_caps(&info);
   g_assert_true(cuv_video_from_caps(&video, caps, NULL));
   gst_harness_set_src_caps(rig->harness, caps);
