@@ -77,14 +77,13 @@ static gboolean upload_part(CuvWorker *worker, const CuvMask *mask, CuvMaskPart 
   if (!on_device)
     return FALSE;
   part->plane = (CuvPlane){on_device, box.width, box.width, box.height, 1};
-  g_autofree uint8_t *tight = cuv_allocate(size, 1, "a mask", error);
+  uint8_t *tight = cuv_worker_scratch(worker, "mask.staged", CUV_SIDE_HOST, size, error);
   if (!tight)
     return FALSE;
   for (int64_t y = 0; y < box.height; y++)
     memcpy(tight + y * box.width, cuv_plane_row(&box, y), box.width);
   return worker->device->class->copy(worker->device, worker->queue, CUV_COPY_UPLOAD, on_device,
-                                     tight, size, error) &&
-         cuv_worker_finish(worker, error);
+                                     tight, size, error);
 }
 
 gboolean cuv_mask_select(CuvWorker *worker, const CuvMask *mask, CuvRect region, CuvMaskPart *part,
