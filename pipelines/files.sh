@@ -26,8 +26,9 @@ open_file() {
   local descriptor
   exec {descriptor}<"$1"
   local file=/dev/fd/$descriptor
-  type=$(gst-typefind-1.0 "$file" 2>&1)
-  type=${type#* - }
+  type=$(gst-typefind-1.0 "$file" 2>&1) || fail "gst-typefind-1.0 failed on '$1':"$'\n'"$type"
+  # GStreamer's warnings may come first.
+  type=${type#*"$file - "}
   source=(filesrc location="$file" ! decodebin)
   case $type in
   image/tiff*)
