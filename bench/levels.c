@@ -80,8 +80,12 @@ static void add_awkward_frames(void) {
   static const BenchSize sizes[] = {{3839, 2161}, {7680, 4320}, {4, 2000000}, {37, 200000}};
   Row row;
   start_row(&row, CUV_FORMAT_RGBA, NEAREST);
-  for (gsize i = 0; i < G_N_ELEMENTS(sizes); i++)
+  for (gsize i = 0; i < G_N_ELEMENTS(sizes); i++) {
+    row.kernel.reason =
+        sizes[i].width == 37 ? "each short, padded row ends in part of a vector" : NULL;
     bench_add_kernel(&row.kernel, sizes[i], "levels/linear-RGBA");
+  }
+  row.kernel.reason = NULL;
   row.kernel.format = CUV_FORMAT_GRAY8;
   bench_add_kernel(&row.kernel, BENCH_4K, "levels/from-GRAY8");
   row.kernel.format = CUV_FORMAT_GRAY16_BE;

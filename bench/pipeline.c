@@ -42,7 +42,7 @@ typedef struct {
 struct Camera {
   Run *run;
   int index;
-  int pushed, arrived;
+  int pushed, turned, arrived;
   gint64 worst_lateness, last_arrival;
   guint8 touched;
 };
@@ -102,15 +102,26 @@ static guint8 touch_pages(GstBuffer *frame) {
   return touched;
 }
 
+/* An element that stalls with a frame in hand fills every queue before it, as it would at some
+ * point of a long run. Each maker of frames then has as many in use as it ever will. */
+static void stall_once(const BenchPlan *plan, int frame, int quarter_of_warm_up) {
+  if (plan->queues && frame == plan->warm_frames * quarter_of_warm_up / 4)
+    g_usleep(STALL_MICROSECONDS);
+}
+
+static GstPadProbeReturn stall_before_turning(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+  Camera *camera = data;
+  stall_once(camera->run->plan, camera->turned++, 1);
+  return GST_PAD_PROBE_OK;
+}
+
 static void read_frame(GstElement *sink, GstBuffer *frame, GstPad *pad, Camera *camera) {
   const BenchPlan *plan = camera->run->plan;
   if (!plan->stock)
     camera->touched ^= touch_pages(frame);
   gint64 now = camera->last_arrival = g_get_monotonic_time();
   int number = camera->arrived++, counted = number - plan->warm_frames;
-  /* Every queue fills, as it would at some point of a long run, and takes its share of memory. */
-  if (plan->queues && number == plan->warm_frames / 2)
-    g_usleep(STALL_MICROSECONDS);
+  stall_once(plan, number, 2);
   if (counted == -1)
     announce_warm(camera->run, sink);
   if (counted >= 0)
@@ -148,11 +159,11 @@ static gboolean make_footage(Run *run, GError **error) {
 
 static void add_camera(GstElement *pipeline, Camera *camera) {
   const BenchPlan *plan = camera->run->plan;
-  g_autoptr(GString) description =
-      g_string_new("appsrc name=source format=time | cudabilateral @ | cudahistogram @ "
-                   "bit-depth=14 | cudalabel @ "
-                   "threshold=9000 | cudatranspose @ | fakesink name=sink sync=false async=false "
-                   "signal-handoffs=true enable-last-sample=false");
+  g_autoptr(GString) description = g_string_new(
+      "appsrc name=source format=time | cudabilateral @ | cudahistogram @ "
+      "bit-depth=14 | cudalabel @ "
+      "threshold=9000 | cudatranspose name=turn @ | fakesink name=sink sync=false async=false "
+      "signal-handoffs=true enable-last-sample=false");
   g_autofree char *backend = g_strconcat("backend=", plan->backend, NULL);
   if (plan->stock) {
     g_string_replace(description, "bit-depth=14", "bit-depth=8", 0);
@@ -168,6 +179,9 @@ static void add_camera(GstElement *pipeline, Camera *camera) {
   gst_app_src_set_caps(GST_APP_SRC(source), camera->run->caps);
   gst_app_src_set_callbacks(GST_APP_SRC(source), &(GstAppSrcCallbacks){push_frame}, camera, NULL);
   g_signal_connect(sink, "handoff", G_CALLBACK(read_frame), camera);
+  g_autoptr(GstElement) turn = gst_bin_get_by_name(GST_BIN(bin), "turn");
+  gst_pad_add_probe(turn->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, stall_before_turning, camera,
+                    NULL);
   gst_bin_add(GST_BIN(pipeline), bin);
 }
 
