@@ -59,7 +59,7 @@ static gboolean start_kernel(CuvWorker *worker, const CuvLaunch *launch, const v
   if (!kernel)
     return FALSE;
 
-  CUlaunchAttribute attributes[2];
+  CUlaunchAttribute attributes[1];
   CUlaunchConfig config = {.gridDimX = launch->blocks,
                            .gridDimY = 1,
                            .gridDimZ = 1,
@@ -69,9 +69,6 @@ static gboolean start_kernel(CuvWorker *worker, const CuvLaunch *launch, const v
                            .sharedMemBytes = launch->shared_bytes,
                            .hStream = (CUstream)worker->queue,
                            .attrs = attributes};
-  if (launch->cooperative)
-    attributes[config.numAttrs++] =
-        (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
   if (launch->starts_early && kernel->can_start_early)
     attributes[config.numAttrs++] =
         (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,

@@ -21,8 +21,6 @@ typedef struct {
   int64_t blocks;
   int threads;
   int shared_bytes; /* Dynamic. */
-  /* All blocks run at once, so they may wait for each other. They must fit on the GPU together. */
-  gboolean cooperative;
   /* The kernel may start before the one ahead of it ends, which hides its launch. It must call
    * cuv_wait_for_previous_kernel() before it touches global memory. */
   gboolean starts_early;
