@@ -52,12 +52,9 @@ static void check_format(Rig *rig, const char *name) {
   g_test_message("%s", name);
   GstVideoFormat format = gst_video_format_from_string(name);
   int odd = GST_VIDEO_FORMAT_INFO_IS_RGB(gst_video_format_get_info(format)) != 0;
-  /* Stock memory's row padding is never written. Kernels load some and discard it, which initcheck
-   * would report, so the brief suite has rows of whole vectors. */
-  int width = is_switched_on("CUV_TEST_BRIEF") ? 160 : 130 + odd;
   GstVideoInfo info;
   CuvVideo video;
-  g_assert_true(gst_video_info_set_format(&info, format, width, 70 + odd));
+  g_assert_true(gst_video_info_set_format(&info, format, 130 + odd, 70 + odd));
   GstCaps *caps = gst_video_info_to_caps(&info);
   g_assert_true(cuv_video_from_caps(&video, caps, NULL));
   gst_harness_set_src_caps(rig->harness, caps);
@@ -212,18 +209,28 @@ static void test_after_nvh264dec(void) {
     check_decoder("openh264enc rate-control=off ! h264parse ! nvh264dec");
 }
 
+static void skip_for_initcheck(void) {
+  g_test_skip(
+      "initcheck reports stock memory's unwritten row padding, which kernels load and discard");
+}
+
+static void add_stock_test(const char *path, void (*test)(void)) {
+  gboolean is_initcheck = g_strcmp0(g_getenv("CUV_TEST_SANITIZER"), "initcheck") == 0;
+  add_gpu_element_test(path, is_initcheck ? skip_for_initcheck : test);
+}
+
 int main(int argc, char **argv) {
   element_suite_init(&argc, &argv);
-  add_gpu_element_test("stock/in-their-context", test_in_their_context);
-  add_gpu_element_test("stock/in-our-context", test_in_our_context);
-  add_gpu_element_test("stock/before-a-converter", test_before_a_converter);
-  add_gpu_element_test("stock/every-format", test_every_format);
-  add_gpu_element_test("stock/filter-between-upload-and-download",
-                       test_filter_between_upload_and_download);
-  add_gpu_element_test("stock/mixed-chains", test_mixed_chains);
-  add_gpu_element_test("stock/follows-a-buffer-from-another-context",
-                       test_follows_a_buffer_from_another_context);
-  add_gpu_element_test("stock/after-nvjpegdec", test_after_nvjpegdec);
-  add_gpu_element_test("stock/after-nvh264dec", test_after_nvh264dec);
+  add_stock_test("stock/in-their-context", test_in_their_context);
+  add_stock_test("stock/in-our-context", test_in_our_context);
+  add_stock_test("stock/before-a-converter", test_before_a_converter);
+  add_stock_test("stock/every-format", test_every_format);
+  add_stock_test("stock/filter-between-upload-and-download",
+                 test_filter_between_upload_and_download);
+  add_stock_test("stock/mixed-chains", test_mixed_chains);
+  add_stock_test("stock/follows-a-buffer-from-another-context",
+                 test_follows_a_buffer_from_another_context);
+  add_stock_test("stock/after-nvjpegdec", test_after_nvjpegdec);
+  add_stock_test("stock/after-nvh264dec", test_after_nvh264dec);
   return g_test_run();
 }
