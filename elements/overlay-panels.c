@@ -94,6 +94,18 @@ static void list_alarms(const CuvSheet *sheet, gboolean raised, GPtrArray *alarm
   }
 }
 
+static void draw_alarm_border(const CuvSheet *sheet) {
+  CuvRect all = cuv_canvas_bounds(&sheet->canvas);
+  int width = 2 * sheet->line_width;
+  const CuvRect sides[] = {{0, 0, all.width, width},
+                           {0, all.height - width, all.width, width},
+                           {0, 0, width, all.height},
+                           {all.width - width, 0, width, all.height}};
+  cuv_canvas_outline(&sheet->canvas, all, width, CUV_INK_ALARM);
+  for (gsize i = 0; i < G_N_ELEMENTS(sides); i++)
+    cuv_label_layer_reserve(sheet->labels, sides[i]);
+}
+
 /* Raised ones come first. They also put a border round the frame, which always has room. */
 static void draw_alarms(const CuvSheet *sheet, CuvRect *room) {
   g_autoptr(GPtrArray) alarms = g_ptr_array_new();
@@ -108,8 +120,7 @@ static void draw_alarms(const CuvSheet *sheet, CuvRect *room) {
   if (listed < count)
     draw_alarm_summary(sheet, count - listed, raised - listed, room);
   if (raised > 0)
-    cuv_canvas_outline(&sheet->canvas, cuv_canvas_bounds(&sheet->canvas), 2 * sheet->line_width,
-                       CUV_INK_ALARM);
+    draw_alarm_border(sheet);
 }
 
 /* The first that has a scale or a unit, or else plain counts. */

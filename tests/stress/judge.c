@@ -227,14 +227,13 @@ static void check_levels(Judge *judge, GstSample *sample, const Picture *out) {
       &(ShownLevels){out, scale.lower, scale.upper, cuv_palette_colors(settings.palette)});
 }
 
-/* Labels may cover a part of it. */
 static gboolean has_red_border(const Picture *picture) {
   static const guint8 red[] = {255, 64, 64};
   for (int x = 0; x < picture->image.width; x++)
     for (int y = 0; y < picture->image.height; y += picture->image.height - 1)
-      if (memcmp(picture_pixel(picture, 0, x, y), red, sizeof red) == 0)
-        return TRUE;
-  return FALSE;
+      if (memcmp(picture_pixel(picture, 0, x, y), red, sizeof red) != 0)
+        return FALSE;
+  return TRUE;
 }
 
 void judge_shown(Judge *judge, GstSample *sample) {
