@@ -12,7 +12,8 @@ typedef struct {
 
 static GstPadProbeReturn press_stopwatch(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
   Stopwatch *watch = data;
-  gint64 now = g_get_monotonic_time(), taken = now - watch->start;
+  gint64 now = g_get_monotonic_time();
+  double taken = now - watch->start;
   if (GST_PAD_IS_SINK(pad))
     g_array_append_val(watch->times, taken);
   watch->start = now;
@@ -37,11 +38,8 @@ static gboolean play(GstElement *pipeline, GError **error) {
   return GST_MESSAGE_TYPE(end) == GST_MESSAGE_EOS;
 }
 
-static int compare_times(const void *a, const void *b) {
-  return (int)(*(const gint64 *)a - *(const gint64 *)b);
-}
-
-gboolean bench_span_run(const char *backend, const char *line, BenchSpan *span, GError **error) {
+gboolean bench_span_run(const char *backend, const char *line, BenchQuantiles *span,
+                        GError **error) {
   if (g_str_equal(backend, "cuda") && !bench_gpu_open(error))
     return FALSE;
   bench_prepare_pipelines();
@@ -49,14 +47,12 @@ gboolean bench_span_run(const char *backend, const char *line, BenchSpan *span, 
       gst_parse_launch_full(line, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
   if (!pipeline)
     return FALSE;
-  g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(gint64));
+  g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(double));
   Stopwatch watch = {.times = times};
   watch_pad(gst_object_ref_sink(pipeline), "first", "src", &watch);
   watch_pad(pipeline, "last", "sink", &watch);
   if (!play(pipeline, error))
     return FALSE;
-  g_array_sort(times, compare_times);
-  gint64 count = times->len, middle = count / 2, last = cuv_divide_up(count * 99, 100) - 1;
-  *span = (BenchSpan){g_array_index(times, gint64, middle), g_array_index(times, gint64, last)};
+  *span = bench_quantiles(&g_array_index(times, double, 0), times->len);
   return TRUE;
 }

@@ -61,19 +61,28 @@ static int compare_times(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+BenchQuantiles bench_quantiles(double *times, int count) {
+  qsort(times, count, sizeof times[0], compare_times);
+  return (BenchQuantiles){.median = (times[(count - 1) / 2] + times[count / 2]) / 2,
+                          .percentile_99 = times[cuv_divide_up((gint64)count * 99, 100) - 1]};
+}
+
 gboolean bench_time(BenchFunc func, BenchFrames *frames, double *microseconds, GError **error) {
-  double times[BATCHES];
   /* The first call loads kernels and allocates; the second shows how long a call takes. */
   for (int i = 0; i < 2; i++)
-    if (!time_batch(func, frames, 1, &times[0], error))
+    if (!time_batch(func, frames, 1, microseconds, error))
       return FALSE;
-  int calls = CLAMP(BATCH_MICROSECONDS / MAX(times[0], 1), 1, CALLS);
+  if (*microseconds > ROW_MICROSECONDS)
+    return TRUE;
+
+  int calls = CLAMP(BATCH_MICROSECONDS / MAX(*microseconds, 1), 1, CALLS);
+  double times[BATCHES], spent = 0;
   int batches = 0;
-  double spent = times[0] > ROW_MICROSECONDS ? times[batches++] : 0;
-  for (; batches < BATCHES && spent <= ROW_MICROSECONDS; spent += times[batches++] * calls)
+  while (batches < BATCHES && spent <= ROW_MICROSECONDS) {
     if (!time_batch(func, frames, calls, &times[batches], error))
       return FALSE;
-  qsort(times, batches, sizeof times[0], compare_times);
-  *microseconds = (times[(batches - 1) / 2] + times[batches / 2]) / 2;
+    spent += times[batches++] * calls;
+  }
+  *microseconds = bench_quantiles(times, batches).median;
   return TRUE;
 }

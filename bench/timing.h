@@ -22,6 +22,13 @@ CuvWorker *bench_worker_new(BenchBackend backend, GError **error);
 /* Gives back the thread limit that the process started with. */
 void bench_use_all_threads(void);
 
+typedef struct {
+  double median, percentile_99;
+} BenchQuantiles;
+
+/* Sorts `times`, of which there is at least one. */
+BenchQuantiles bench_quantiles(double *times, int count);
+
 /* The µs that one call takes: the median of 7 batches of 20, or of fewer if they are slow, after
  * a warm-up. The clock is CUDA events on the GPU, and the wall's on the CPU. */
 gboolean bench_time(BenchFunc func, BenchFrames *frames, double *microseconds, GError **error);

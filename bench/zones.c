@@ -64,7 +64,7 @@ static char *describe(const Row *row) {
 static gboolean measure_row(gconstpointer data, BenchResult *result, GError **error) {
   const Row *row = data;
   g_autofree char *line = describe(row);
-  BenchSpan span;
+  BenchQuantiles span;
   if (!bench_span_run(row->backend, line, &span, error))
     return FALSE;
   result->value = span.median;
