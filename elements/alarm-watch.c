@@ -160,11 +160,12 @@ static char *find_in_labels(const CuvWatch *watch, const CuvAlarmRule *rule) {
 
 static char *find_in_histogram(const CuvWatch *watch, const CuvAlarmRule *rule) {
   const CuvHistogramResult *result = (const CuvHistogramResult *)watch->result;
-  if (watches(watch, "saturated") && !result->has_bit_depth && result->top_sample == G_MAXUINT16)
+  const CuvHistogram *histogram = &result->histogram;
+  if (watches(watch, "saturated") && result->bit_depth == 0 && histogram->top_sample == G_MAXUINT16)
     return g_strdup("without bit-depth, only a sample of 65535 counts as saturated");
-  if ((watches(watch, "overflow") || watches(watch, "underflow")) && result->range_follows_frame)
+  if ((watches(watch, "overflow") || watches(watch, "underflow")) && histogram->range_follows_frame)
     return g_strdup("its range follows each frame, so nothing lies outside it");
-  return find_limit_out_of_reach(watch, rule, result->top_sample);
+  return find_limit_out_of_reach(watch, rule, histogram->top_sample);
 }
 
 char *cuv_watch_find_blind_spot(const CuvWatch *watch, const CuvAlarmRule *rule) {

@@ -37,9 +37,9 @@ static const CuvOption options[] = {
     {"bins", CUV_OPTION_INT, PLACE(bins), 1, CUV_HISTOGRAM_MAX_BINS, 256, "How many bins"},
     {"bit-depth", CUV_OPTION_INT, PLACE(bit_depth), 0, 16, 0,
      "The sensor's significant bits; 0 is the container's 8 or 16"},
-    {"range-start", CUV_OPTION_INT, PLACE(range_start), 0, 65536, 0,
+    {"range-start", CUV_OPTION_INT, PLACE(range_start), 0, CUV_SAMPLE_VALUES, 0,
      "The least binned sample, in counts"},
-    {"range-end", CUV_OPTION_INT, PLACE(range_end), 0, 65536, 0,
+    {"range-end", CUV_OPTION_INT, PLACE(range_end), 0, CUV_SAMPLE_VALUES, 0,
      "The first sample past the bins, in counts; 0 is 2^bit-depth. With range-start and bit-depth "
      "at 0 too, the range follows each frame"},
     {"percentiles", CUV_OPTION_DOUBLES, PLACE(percentiles), 0, 100,
@@ -92,14 +92,14 @@ static CuvShape shape(const void *settings) {
   return (CuvShape){.passes_frame = TRUE};
 }
 
-static void check_depth(CudaHistogram *self, int bit_depth, guint32 max) {
-  if (bit_depth == 0 || max >> bit_depth == 0 || self->warned_of_depth)
+static void check_depth(CudaHistogram *self, const CuvHistogramResult *result) {
+  if (result->histogram.max <= result->histogram.top_sample || self->warned_of_depth)
     return;
   self->warned_of_depth = TRUE;
   GST_ELEMENT_WARNING(self, STREAM, FORMAT,
                       ("A sample of %u exceeds bit-depth=%d. Is the bit depth or the byte order "
                        "wrong?",
-                       max, bit_depth),
+                       result->histogram.max, result->bit_depth),
                       (NULL));
 }
 
@@ -107,15 +107,11 @@ static gboolean measure(CuvMeasure *self, const CuvJob *job, const CuvSelection 
                         GError **error) {
   CuvHistogramSettings settings = ((const Settings *)job->settings)->histogram;
   CuvHistogramResult *result = (CuvHistogramResult *)job->result;
-  CuvHistogram *histogram = &result->histogram;
   settings.selection = *selection;
-  if (!cuv_histogram(job->worker, &settings, job->in, job->out, histogram, error))
+  if (!cuv_histogram(job->worker, &settings, job->in, job->out, &result->histogram, error))
     return FALSE;
-  result->top_sample =
-      (1U << (settings.bit_depth ? settings.bit_depth : cuv_sample_bits(job->in))) - 1;
-  result->has_bit_depth = settings.bit_depth != 0;
-  result->range_follows_frame = cuv_histogram_range_follows_frame(&settings);
-  check_depth((CudaHistogram *)self, settings.bit_depth, histogram->max);
+  result->bit_depth = settings.bit_depth;
+  check_depth((CudaHistogram *)self, result);
   return TRUE;
 }
 

@@ -1,4 +1,4 @@
-/* The result of cudahistogram, for elements that draw it. */
+/* The result of cudahistogram, for elements that draw or watch it. */
 #pragma once
 
 #include "gst/result.h"
@@ -7,8 +7,7 @@
 typedef struct {
   CuvResult common;
   CuvHistogram histogram;
-  guint32 top_sample; /* By `bit-depth`, or else the container's. */
-  gboolean has_bit_depth, range_follows_frame;
+  int bit_depth; /* The setting. */
 } CuvHistogramResult;
 
 extern const CuvResultType cuv_histogram_result_type;

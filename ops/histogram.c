@@ -4,13 +4,13 @@
 #include <string.h>
 
 static gboolean set_range(CuvHistogramJob *job, const CuvHistogramSettings *settings,
-                          GError **error) {
-  int container = 8 * job->samples.pixel_bytes;
+                          const CuvImage *in, GError **error) {
+  int container = cuv_sample_bits(in);
   if (settings->bit_depth < 0 || settings->bit_depth > container)
     return cuv_fail(error, CUV_ERROR_SETTINGS, "bit-depth=%d does not fit samples of %d bits",
                     settings->bit_depth, container);
-  int top = 1 << (settings->bit_depth ? settings->bit_depth : container);
-  int start = settings->range_start, end = settings->range_end ? settings->range_end : top;
+  int top = cuv_top_sample(in, settings->bit_depth);
+  int start = settings->range_start, end = settings->range_end ? settings->range_end : top + 1;
   if (start < 0 || end > CUV_SAMPLE_VALUES)
     return cuv_fail(error, CUV_ERROR_SETTINGS,
                     "The range from range-start=%d to range-end=%d is not within 0 to %d", start,
@@ -19,9 +19,10 @@ static gboolean set_range(CuvHistogramJob *job, const CuvHistogramSettings *sett
     return cuv_fail(error, CUV_ERROR_SETTINGS,
                     "The range from range-start=%d to range-end=%d is empty", start, end);
 
+  gboolean follows_frame = !settings->bit_depth && !settings->range_start && !settings->range_end;
   job->range_start = start;
-  job->range_end = cuv_histogram_range_follows_frame(settings) ? 0 : end;
-  job->saturation = top - 1;
+  job->range_end = follows_frame ? 0 : end;
+  job->saturation = top;
   return TRUE;
 }
 
@@ -77,19 +78,23 @@ static double deviation(const CuvHistogramSummary *summary, uint64_t pixels) {
   return sqrt((double)scaled_variance) / (double)pixels;
 }
 
-static CuvHistogram describe(const CuvHistogramSummary *summary, CuvRect rect, uint64_t pixels) {
+static CuvHistogram describe(const CuvHistogramJob *job, const CuvHistogramSummary *summary,
+                             CuvRect rect) {
+  uint64_t pixels = job->pixels;
   uint32_t peak_bin = cuv_key_score(summary->peak) ? cuv_key_index(summary->peak) : 0;
   return (CuvHistogram){.rect = rect,
                         .pixels = pixels,
                         .bins = summary->binning.bins,
                         .range_start = summary->binning.start,
                         .range_end = summary->binning.end,
+                        .range_follows_frame = job->range_end == 0,
                         .peak_count = cuv_key_score(summary->peak),
                         .peak_bin = peak_bin,
                         .peak_value = cuv_bin_start(&summary->binning, peak_bin),
                         .underflow = summary->underflow,
                         .overflow = summary->overflow,
                         .saturated = summary->saturated,
+                        .top_sample = job->saturation,
                         .min = summary->min,
                         .min_x = rect.x + summary->min_index % rect.width,
                         .min_y = rect.y + summary->min_index / rect.width,
@@ -118,12 +123,12 @@ gboolean cuv_histogram(CuvWorker *worker, const CuvHistogramSettings *settings, 
   CuvHistogramJob job = {samples.plane, samples.mask.data, samples.pixels,
                          .want_counts = settings->want_counts};
   CuvHistogramAnswer answer;
-  if (!set_bins(&job, settings->bins, error) || !set_range(&job, settings, error) ||
+  if (!set_bins(&job, settings->bins, error) || !set_range(&job, settings, in, error) ||
       !set_ranks(&job, settings, error) || !set_plot(&job, plot, error) ||
       !worker->device->operations->histogram->measure(worker, &job, &answer, error))
     return FALSE;
 
-  *result = describe(answer.summary, samples.rect, samples.pixels);
+  *result = describe(&job, answer.summary, samples.rect);
   fill_outline(&answer, result);
   result->n_percentiles = settings->n_percentiles;
   for (int i = 0; i < settings->n_percentiles; i++)

@@ -16,18 +16,16 @@ typedef struct {
   gboolean want_counts;
 } CuvHistogramSettings;
 
-CUV_INLINE gboolean cuv_histogram_range_follows_frame(const CuvHistogramSettings *settings) {
-  return !settings->bit_depth && !settings->range_start && !settings->range_end;
-}
-
 /* Values are in counts, and positions are the whole frame's. */
 typedef struct {
   CuvRect rect; /* What was measured. */
   uint64_t pixels;
   uint32_t bins, range_start, range_end;
+  gboolean range_follows_frame;
   uint64_t peak_count;
   uint32_t peak_bin, peak_value;
   uint64_t underflow, overflow, saturated;
+  uint32_t top_sample; /* Of the bit depth. Samples from this on are saturated. */
   uint32_t min, min_x, min_y;
   uint32_t max, max_x, max_y;
   uint64_t sum;

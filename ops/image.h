@@ -46,6 +46,11 @@ CUV_INLINE int cuv_sample_bits(const CuvImage *image) {
   return image->planes[0].pixel_bytes == 2 ? 16 : 8;
 }
 
+/* The greatest such sample of `bit_depth` significant bits. A depth of 0 is the container's. */
+CUV_INLINE uint32_t cuv_top_sample(const CuvImage *image, int bit_depth) {
+  return (1U << (bit_depth ? bit_depth : cuv_sample_bits(image))) - 1;
+}
+
 /* An image with its planes' sizes and tight strides, and no data yet. */
 CuvImage cuv_image_describe(CuvFormat format, int width, int height);
 
