@@ -6,7 +6,6 @@
 #include "elements/label.h"
 #include "gst/measure.h"
 #include "gst/plugin.h"
-#include "ops/label-threshold.h"
 
 #include <math.h>
 
@@ -54,10 +53,11 @@ CUV_DEFINE_ENUM(output_type, "CuvLabelOutput",
 #define PLACE(member) CUV_PLACE(Settings, label.member)
 
 static const CuvOption options[] = {
-    {"threshold", CUV_OPTION_DOUBLE, PLACE(threshold), -G_MAXDOUBLE, G_MAXDOUBLE, -G_MAXDOUBLE,
+    {"threshold", CUV_OPTION_DOUBLE, PLACE(threshold), -G_MAXDOUBLE, G_MAXDOUBLE,
+     CUV_NO_LOWER_LIMIT,
      "The least foreground reading, in units. Unset, it is sample 1, or an automatic mode's cut"},
     {"threshold-max", CUV_OPTION_DOUBLE, PLACE(threshold_max), -G_MAXDOUBLE, G_MAXDOUBLE,
-     G_MAXDOUBLE, "The greatest foreground reading, in units"},
+     CUV_NO_UPPER_LIMIT, "The greatest foreground reading, in units"},
     {"mode", CUV_OPTION_ENUM, PLACE(mode), .help = "What is foreground", .enum_type = mode_type},
     {"sigma-factor", CUV_OPTION_DOUBLE, PLACE(sigma_factor), 0, G_MAXDOUBLE, 4,
      "How many deviations from the background the sigma and robust modes cut"},
@@ -169,45 +169,66 @@ static CuvOriginalUse original_use(const void *settings) {
   return ((const Settings *)settings)->original_use;
 }
 
-static gboolean is_set(double limit) {
-  return fabs(limit) < G_MAXDOUBLE;
+/* The least foreground reading, before any automatic cut. */
+static double lower_limit(const CuvResult *result, const CuvLabelSettings *asked) {
+  return cuv_label_starts_at_one(asked) ? cuv_result_reading(result, 1) : asked->threshold;
 }
 
+/* Here, and not in ops/, so that the error names the user's own numbers. */
+static gboolean check_limits(const CuvResult *result, const CuvLabelSettings *asked,
+                             GError **error) {
+  double lower = lower_limit(result, asked);
+  if (lower - asked->threshold_max > CUV_LABEL_LIMIT_SLACK * result->scale)
+    return cuv_fail(error, CUV_ERROR_SETTINGS,
+                    "The range from threshold=%.10g to threshold-max=%.10g is empty", lower,
+                    asked->threshold_max);
+  return TRUE;
+}
+
+/* Stops short of the values that mean unset. */
 static double limit_in_counts(const CuvResult *result, double limit) {
   const double far = G_MAXDOUBLE / 2;
-  return is_set(limit) ? CLAMP((limit - result->offset) / result->scale, -far, far) : limit;
+  return CLAMP((limit - result->offset) / result->scale, -far, far);
 }
 
+static CuvLabelSettings settings_in_counts(const CuvResult *result, const CuvLabelSettings *asked) {
+  CuvLabelSettings settings = *asked;
+  if (cuv_lower_limit_is_set(asked->threshold))
+    settings.threshold = limit_in_counts(result, asked->threshold);
+  if (cuv_upper_limit_is_set(asked->threshold_max))
+    settings.threshold_max = limit_in_counts(result, asked->threshold_max);
+  return settings;
+}
+
+static void note_settings(CuvLabelResult *result, const CuvLabelSettings *asked) {
+  result->shape = asked->shape;
+  result->contours = asked->contours;
+  result->least_max = cuv_lower_limit_is_set(asked->threshold) ? asked->threshold : -INFINITY;
+  result->most_max = cuv_upper_limit_is_set(asked->threshold_max) ? asked->threshold_max : INFINITY;
+  result->max_area = asked->max_area;
+}
+
+/* A fixed threshold is reported as it was given, without a round trip through counts. */
 static void note_thresholds(CuvLabelResult *result, const CuvLabelSettings *asked) {
-  gboolean is_fixed =
-      asked->mode == CUV_LABEL_MODE_THRESHOLD || asked->mode == CUV_LABEL_MODE_EQUAL;
-  result->threshold = is_fixed && is_set(asked->threshold)
-                          ? asked->threshold
-                          : cuv_result_reading(&result->common, result->labels.threshold);
+  result->threshold = cuv_label_is_automatic(asked)
+                          ? cuv_result_reading(&result->common, result->labels.threshold)
+                          : lower_limit(&result->common, asked);
   result->threshold_dark = cuv_result_reading(&result->common, result->labels.threshold_dark);
-  result->least_max = is_set(asked->threshold) ? asked->threshold : -INFINITY;
-  result->most_max = is_set(asked->threshold_max) ? asked->threshold_max : INFINITY;
 }
 
 static gboolean measure(CuvMeasure *self, const CuvJob *job, const CuvSelection *selection,
                         GError **error) {
   const CuvLabelSettings *asked = &((const Settings *)job->settings)->label;
-  /* Here, so that the error names the user's own numbers. */
-  if (is_set(asked->threshold) && !cuv_label_check_limits(asked, error))
-    return FALSE;
-  CuvLabelSettings settings = *asked;
   CuvLabelResult *result = (CuvLabelResult *)job->result;
+  CuvLabelSettings settings = settings_in_counts(job->result, asked);
   settings.selection = *selection;
   settings.readings = job->original;
-  settings.threshold = limit_in_counts(job->result, asked->threshold);
-  settings.threshold_max = limit_in_counts(job->result, asked->threshold_max);
-  result->max_area = settings.max_area;
-  result->top_sample = (1U << cuv_sample_bits(job->original ? job->original : job->in)) - 1;
-  result->shape = settings.shape;
-  result->contours = settings.contours;
-  if (!cuv_label(job->worker, &settings, job->in, job->out, &result->labels, error))
+  if (!check_limits(job->result, asked, error) ||
+      !cuv_label(job->worker, &settings, job->in, job->out, &result->labels, error))
     return FALSE;
+  note_settings(result, asked);
   note_thresholds(result, asked);
+  result->top_sample = (1U << cuv_sample_bits(job->original ? job->original : job->in)) - 1;
   return TRUE;
 }
 

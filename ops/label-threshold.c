@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#define LIMIT_SLACK 1e-6
 /* A cut is only rounded, and a true mean can lie as near to a sample as one part in 2^31. */
 #define CUT_SLACK 1e-10
 #define SIGMAS_PER_MEDIAN_DEVIATION 1.4826
@@ -25,25 +24,8 @@ typedef struct {
   double estimate;
 } Split;
 
-static gboolean is_automatic(const CuvLabelSettings *settings) {
-  return settings->mode != CUV_LABEL_MODE_THRESHOLD && settings->mode != CUV_LABEL_MODE_EQUAL;
-}
-
 static double lower_limit(const CuvLabelSettings *settings) {
-  return settings->threshold == -G_MAXDOUBLE && !is_automatic(settings) ? 1 : settings->threshold;
-}
-
-gboolean cuv_label_check_limits(const CuvLabelSettings *settings, GError **error) {
-  if (!(lower_limit(settings) <= settings->threshold_max))
-    return cuv_fail(error, CUV_ERROR_SETTINGS,
-                    "The range from threshold=%.10g to threshold-max=%.10g is empty",
-                    lower_limit(settings), settings->threshold_max);
-  if (!isfinite(settings->sigma_factor) || settings->sigma_factor < 0)
-    return cuv_fail(error, CUV_ERROR_SETTINGS, "sigma-factor=%g is not a number from 0 up",
-                    settings->sigma_factor);
-  if (settings->mode == CUV_LABEL_MODE_OTSU && settings->polarity == CUV_POLARITY_BOTH)
-    return cuv_fail(error, CUV_ERROR_SETTINGS, "polarity=both does not work with mode=otsu");
-  return TRUE;
+  return cuv_label_starts_at_one(settings) ? 1 : settings->threshold;
 }
 
 static uint32_t count_of(const CuvSampleCounts *counts, int64_t sample) {
@@ -147,8 +129,8 @@ static int32_t last_sample_to(double limit, int32_t top) {
 
 /* The samples within the limits, less those between the cuts. */
 static CuvForeground make_foreground(const CuvLabelSettings *settings, Cuts cuts, int32_t top) {
-  int32_t low = first_sample_from(lower_limit(settings) - LIMIT_SLACK, top);
-  int32_t high = last_sample_to(settings->threshold_max + LIMIT_SLACK, top);
+  int32_t low = first_sample_from(lower_limit(settings) - CUV_LABEL_LIMIT_SLACK, top);
+  int32_t high = last_sample_to(settings->threshold_max + CUV_LABEL_LIMIT_SLACK, top);
   int32_t gap_start = last_sample_to(cuts.dark + CUT_SLACK, top) + 1;
   int32_t gap_end = first_sample_from(cuts.bright - CUT_SLACK, top);
   if (gap_start > low && gap_start < gap_end && gap_end <= high)
@@ -179,7 +161,7 @@ gboolean cuv_label_choose_foreground(CuvWorker *worker, const CuvLabelSettings *
                                      CuvLabels *result, GError **error) {
   result->threshold = result->threshold_dark = NAN;
   Cuts cuts = {INFINITY, -INFINITY};
-  if (is_automatic(settings)) {
+  if (cuv_label_is_automatic(settings)) {
     CuvSampleCounts counts;
     if (!cuv_histogram_count_selected(worker, samples, &counts, error))
       return FALSE;

@@ -3,8 +3,6 @@
 
 #include "ops/label.h"
 
-gboolean cuv_label_check_limits(const CuvLabelSettings *settings, GError **error);
-
 /* Also sets the result's `threshold` and `threshold_dark`. */
 gboolean cuv_label_choose_foreground(CuvWorker *worker, const CuvLabelSettings *settings,
                                      const CuvSamples *samples, CuvForeground *foreground,

@@ -15,6 +15,15 @@ static gboolean check_radius(const CuvLabelSettings *settings, const char *name,
   return TRUE;
 }
 
+static gboolean check_cut(const CuvLabelSettings *settings, GError **error) {
+  if (!isfinite(settings->sigma_factor) || settings->sigma_factor < 0)
+    return cuv_fail(error, CUV_ERROR_SETTINGS, "sigma-factor=%g is not a number from 0 up",
+                    settings->sigma_factor);
+  if (settings->mode == CUV_LABEL_MODE_OTSU && settings->polarity == CUV_POLARITY_BOTH)
+    return cuv_fail(error, CUV_ERROR_SETTINGS, "polarity=both does not work with mode=otsu");
+  return TRUE;
+}
+
 static gboolean check_settings(const CuvLabelSettings *settings, GError **error) {
   if (settings->connectivity != 4 && settings->connectivity != 8)
     return cuv_fail(error, CUV_ERROR_SETTINGS, "connectivity=%d is neither 4 nor 8",
@@ -26,7 +35,7 @@ static gboolean check_settings(const CuvLabelSettings *settings, GError **error)
                     settings->min_area, settings->max_area);
   return check_radius(settings, "open-radius", settings->open_radius, error) &&
          check_radius(settings, "close-radius", settings->close_radius, error) &&
-         cuv_label_check_limits(settings, error);
+         check_cut(settings, error);
 }
 
 /* A square's pass along the rows, then along the columns. */

@@ -3,8 +3,11 @@
 
 #include "ops/channel.h"
 #include "ops/label-job.h"
+#include "ops/limit.h"
 
 #define CUV_LABEL_MAX_MORPHOLOGY_RADIUS 255
+/* In counts. Without it, a limit that was converted from a reading would often miss its sample. */
+#define CUV_LABEL_LIMIT_SLACK 1e-6
 
 typedef enum {
   CUV_LABEL_MODE_THRESHOLD,
@@ -26,7 +29,8 @@ typedef struct {
   /* Regions are found on the input, but all that is said of their samples comes from this frame. It
    * is on the worker's device, with the input's size and any format. NULL is the input. */
   const CuvImage *readings;
-  /* Inclusive, in counts, with a slack of 1e-6. Unset is -G_MAXDOUBLE and G_MAXDOUBLE. */
+  /* Inclusive, in counts, with CUV_LABEL_LIMIT_SLACK; either may be unset. An empty range has no
+   * foreground. */
   double threshold, threshold_max;
   CuvLabelMode mode;
   double sigma_factor; /* Not negative. */
@@ -42,12 +46,21 @@ typedef struct {
 
 /* The element's defaults. */
 #define CUV_LABEL_DEFAULTS                                                                         \
-  ((CuvLabelSettings){.threshold = -G_MAXDOUBLE,                                                   \
-                      .threshold_max = G_MAXDOUBLE,                                                \
+  ((CuvLabelSettings){.threshold = CUV_NO_LOWER_LIMIT,                                             \
+                      .threshold_max = CUV_NO_UPPER_LIMIT,                                         \
                       .sigma_factor = 4,                                                           \
                       .connectivity = 8,                                                           \
                       .min_area = 1,                                                               \
                       .max_regions = 64})
+
+static inline gboolean cuv_label_is_automatic(const CuvLabelSettings *settings) {
+  return settings->mode != CUV_LABEL_MODE_THRESHOLD && settings->mode != CUV_LABEL_MODE_EQUAL;
+}
+
+/* With no other lower bound, foreground starts at sample 1, so that a mask labels as it is. */
+static inline gboolean cuv_label_starts_at_one(const CuvLabelSettings *settings) {
+  return !cuv_lower_limit_is_set(settings->threshold) && !cuv_label_is_automatic(settings);
+}
 
 /* Values are in counts, and positions are the whole frame's. */
 typedef struct {

@@ -200,10 +200,20 @@ static void test_limits(CuvWorker *worker) {
   static const struct {
     double threshold, threshold_max;
     int foreground;
-  } rows[] = {
-      {-G_MAXDOUBLE, G_MAXDOUBLE, 4}, {0, 0, 1},   {-5, 1e12, 5},         {2.0000009, 3, 2},
-      {2.000002, G_MAXDOUBLE, 2},     {1, 2.5, 2}, {1, 2.9999991, 3},     {256, G_MAXDOUBLE, 0},
-      {65537, G_MAXDOUBLE, 0},        {1, 257, 4}, {1e12, G_MAXDOUBLE, 0}};
+  } rows[] = {{-G_MAXDOUBLE, G_MAXDOUBLE, 4},
+              {0, 0, 1},
+              {-5, 1e12, 5},
+              {2.0000009, 3, 2},
+              {2.000002, G_MAXDOUBLE, 2},
+              {1, 2.5, 2},
+              {1, 2.9999991, 3},
+              {256, G_MAXDOUBLE, 0},
+              {65537, G_MAXDOUBLE, 0},
+              {1, 257, 4},
+              {1e12, G_MAXDOUBLE, 0},
+              {3, 2, 0},
+              {-G_MAXDOUBLE, 0.5, 0},
+              {G_MAXDOUBLE, G_MAXDOUBLE, 0}};
   for (gsize i = 0; i < G_N_ELEMENTS(rows); i++) {
     CuvLabelSettings settings = settings_from(rows[i].threshold);
     settings.threshold_max = rows[i].threshold_max;
@@ -351,9 +361,9 @@ static void assert_refused(CuvWorker *worker, CuvLabelSettings settings, const c
   G_STMT_END
 
 static void test_impossible_settings_are_errors(CuvWorker *worker) {
-  ASSERT_REFUSED("6", set.connectivity = 6);
-  ASSERT_REFUSED("8000", set.threshold = 9000, set.threshold_max = 8000);
-  ASSERT_REFUSED("19", set.min_area = 20, set.max_area = 19);
+  ASSERT_REFUSED("connectivity=6", set.connectivity = 6);
+  ASSERT_REFUSED("sigma-factor=-1", set.sigma_factor = -1);
+  ASSERT_REFUSED("max-area=19", set.min_area = 20, set.max_area = 19);
   ASSERT_REFUSED("otsu", set.mode = CUV_LABEL_MODE_OTSU, set.polarity = CUV_POLARITY_BOTH);
   ASSERT_REFUSED("equal", set.mode = CUV_LABEL_MODE_EQUAL, set.open_radius = 1);
   ASSERT_REFUSED("equal", set.mode = CUV_LABEL_MODE_EQUAL, set.close_radius = 1);
