@@ -16,24 +16,19 @@ enum {
   /* Keeps a value's counters in different cache sets. */
   TABLE_LENGTH = CUV_SAMPLE_VALUES + 272,
   STEP_SAMPLES = 8,
-  LEAST_STRETCH = 16, /* Of a mask, on average, that is worth moving whole. */
-  SCATTERED_VALUES = 1024,
+  LEAST_STRETCH = 16,      /* Of a mask, on average, that is worth moving whole. */
+  SCATTERED_VALUES = 1024, /* A run that spans more is scattered. */
   /* From here on, counting pairs repays the splitting of their counts. */
   PAIRING_LANE_SAMPLES = 1 << 19,
   MERGE_TASK_VALUES = 1024,
   MERGE_LANE_COUNTERS = 1 << 16,
 };
 
-/* The keys' indices are those of the runs that hold the samples. */
-typedef struct {
-  CuvKey least, greatest;
-} Extremes;
-
 /* All zero between frames. */
 typedef struct {
-  _Alignas(CUV_CACHE_LINE) Extremes extremes;
+  _Alignas(CUV_CACHE_LINE) CuvExtremes extremes;
   _Alignas(CUV_CACHE_LINE) uint32_t tables[TABLES][TABLE_LENGTH];
-  uint32_t unpaired[256];
+  uint32_t unpaired[UINT8_MAX + 1]; /* Single samples, while the tables count pairs. */
 } Lane;
 
 typedef struct {
@@ -47,8 +42,8 @@ typedef struct {
   const CuvHistogramJob *job;
   Lane *lanes;
   int n_lanes;
-  bool in_pairs;
-  int64_t lead;
+  bool in_pairs; /* Two 8-bit neighbours are counted as one 16-bit value. */
+  int64_t lead;  /* How far ahead to fetch, in bytes. */
   Totals *totals;
 } Counting;
 
@@ -68,7 +63,7 @@ CUV_SPECIALISED void unpack_as(const Counting *counting, uint32_t index, int cou
       memcpy((uint8_t *)run + done, row.data, length);
     else
       for (int i = 0; i < length; i++)
-        run[done + i] = cuv_sample_at(&row, i, 0);
+        run[done + i] = cuv_sample_get(&row, i, 0);
     done += length;
   }
 }
@@ -109,25 +104,20 @@ static void count_values(Lane *lane, const uint16_t *run, int count, bool scatte
     count_in_tables(lane, run, count, TABLES);
 }
 
-static void note_extremes(Lane *lane, uint32_t min, uint32_t max, uint32_t index) {
-  lane->extremes.least = MAX(lane->extremes.least, cuv_key(cuv_invert_sample(min), index));
-  lane->extremes.greatest = MAX(lane->extremes.greatest, cuv_key(max, index));
-}
-
 static void count_run(Lane *lane, const uint16_t *run, int count, uint32_t index) {
   uint16_t min = UINT16_MAX, max = 0;
   for (int i = 0; i < count; i++) {
     min = MIN(min, run[i]);
     max = MAX(max, run[i]);
   }
-  note_extremes(lane, min, max, index);
+  cuv_note_extremes(&lane->extremes, cuv_extremes_of_run(min, max, index));
   if (min == max)
     lane->tables[0][min] += count;
   else
     count_values(lane, run, count, max - min > SCATTERED_VALUES);
 }
 
-/* Two 8-bit neighbours make one 16-bit value, which halves the increments. */
+/* This halves the increments. */
 static void count_run_in_pairs(Lane *lane, const uint16_t *pairs, int count, uint32_t index) {
   const uint8_t *run = (const uint8_t *)pairs;
   uint8_t min = UINT8_MAX, max = 0;
@@ -135,7 +125,7 @@ static void count_run_in_pairs(Lane *lane, const uint16_t *pairs, int count, uin
     min = MIN(min, run[i]);
     max = MAX(max, run[i]);
   }
-  note_extremes(lane, min, max, index);
+  cuv_note_extremes(&lane->extremes, cuv_extremes_of_run(min, max, index));
   if (min == max) {
     lane->unpaired[min] += count;
     return;
@@ -189,14 +179,10 @@ static void count_task(void *data, int task, int lane) {
   }
 }
 
-static uint32_t least_sample(Extremes extremes) {
-  return cuv_invert_sample(cuv_key_score(extremes.least));
-}
-
 /* Turns one lane's counts of pairs into counts of samples. */
 static void split_pairs_task(void *data, int task, int unused) {
   Lane *lane = &((const Counting *)data)->lanes[task];
-  int64_t first = least_sample(lane->extremes), last = cuv_key_score(lane->extremes.greatest);
+  int64_t first = cuv_least_sample(lane->extremes), last = cuv_greatest_sample(lane->extremes);
   for (int table = 0; table < TABLES; table++) {
     for (int64_t right = first; right <= last; right++) {
       uint32_t *pairs = &lane->tables[table][right << 8], total = 0;
@@ -219,13 +205,11 @@ static uint32_t find_sample(const CuvHistogramJob *job, uint32_t sample, uint32_
 }
 
 static void merge_extremes(const Counting *counting, CuvHistogramSummary *summary) {
-  Extremes all = {0};
-  for (int i = 0; i < counting->n_lanes; i++) {
-    all.least = MAX(all.least, counting->lanes[i].extremes.least);
-    all.greatest = MAX(all.greatest, counting->lanes[i].extremes.greatest);
-  }
-  summary->min = least_sample(all);
-  summary->max = cuv_key_score(all.greatest);
+  CuvExtremes all = {0};
+  for (int i = 0; i < counting->n_lanes; i++)
+    cuv_note_extremes(&all, counting->lanes[i].extremes);
+  summary->min = cuv_least_sample(all);
+  summary->max = cuv_greatest_sample(all);
   summary->min_index = find_sample(counting->job, summary->min, cuv_key_index(all.least));
   summary->max_index = find_sample(counting->job, summary->max, cuv_key_index(all.greatest));
 }
@@ -237,8 +221,8 @@ static void merge_task(void *data, int task, int unused) {
   uint32_t *restrict merged = counting->totals->counts;
   int64_t end = MIN(first + MERGE_TASK_VALUES, counting->totals->summary.max + 1);
   for (Lane *lane = counting->lanes; lane < counting->lanes + counting->n_lanes; lane++) {
-    int64_t lane_first = MAX(first, least_sample(lane->extremes));
-    int64_t lane_end = MIN(end, cuv_key_score(lane->extremes.greatest) + 1);
+    int64_t lane_first = MAX(first, cuv_least_sample(lane->extremes));
+    int64_t lane_end = MIN(end, cuv_greatest_sample(lane->extremes) + 1);
     for (int64_t value = lane_first; value < lane_end; value++)
       for (int table = 0; table < TABLES; table++) {
         merged[value] += lane->tables[table][value];
@@ -259,7 +243,7 @@ static void count_samples(Counting *counting) {
   cuv_parallel_for(cuv_divide_up(values, MERGE_TASK_VALUES), MIN(merging_lanes, counting->n_lanes),
                    merge_task, counting);
   for (int i = 0; i < counting->n_lanes; i++)
-    counting->lanes[i].extremes = (Extremes){0};
+    counting->lanes[i].extremes = (CuvExtremes){0};
 }
 
 static bool is_occupied(const Totals *totals, uint32_t group) {

@@ -3,21 +3,18 @@
 
 #include "cuda/block.cuh"
 #include "cuda/histogram.h"
+#include "cuda/word.cuh"
 
 constexpr int THREADS = CUV_HISTOGRAM_THREADS;
 constexpr int WARPS = THREADS / WARP_SIZE;
 constexpr int LOADS_IN_FLIGHT = 3;
 static_assert(CUV_GROUP_QUADS == WARP_SIZE && WARPS == WARP_SIZE);
 
-struct Extremes {
-  CuvKey least, greatest;
-};
-
 /* One thread's pass over the band. */
 struct Pass {
   uint32_t *counters;
   uint32_t base, window; /* The values that are counted. */
-  Extremes extremes;
+  CuvExtremes extremes;
 };
 
 struct Sums {
@@ -30,18 +27,14 @@ struct Chunk {
   uint32_t mask[5]; /* The aligned words that hold its samples' bytes of a mask. */
 };
 
-CUV_DEVICE uint32_t least_sample(Extremes extremes) {
-  return cuv_invert_sample(cuv_key_score(extremes.least));
-}
-
 CUV_DEVICE CuvKey warp_max_key(CuvKey key) {
   uint32_t score = warp_max(cuv_key_score(key));
   return cuv_key(score, warp_min(cuv_key_score(key) == score ? cuv_key_index(key) : UINT32_MAX));
 }
 
 /* Every thread gets the result. A barrier must come between two calls. */
-CUV_DEVICE Extremes block_extremes(Extremes own) {
-  __shared__ Extremes of_warp[WARPS];
+CUV_DEVICE CuvExtremes block_extremes(CuvExtremes own) {
+  __shared__ CuvExtremes of_warp[WARPS];
   own = {warp_max_key(own.least), warp_max_key(own.greatest)};
   if (lane_index() == 0)
     of_warp[warp_index()] = own;
@@ -49,14 +42,10 @@ CUV_DEVICE Extremes block_extremes(Extremes own) {
   return {warp_max_key(of_warp[lane_index()].least), warp_max_key(of_warp[lane_index()].greatest)};
 }
 
-/* Adding a constant 1 lets the hardware count a warp's equal samples in one step. */
+/* Adding a constant 1 lets the hardware count a warp's equal samples in one step. Samples outside
+ * the window go to the spare counter after it. */
 CUV_DEVICE void count_sample(const Pass &pass, uint32_t sample) {
   atomicAdd(&pass.counters[min(sample - pass.base, pass.window)], 1);
-}
-
-CUV_DEVICE void note_extremes(Pass &pass, uint32_t least, uint32_t greatest, uint32_t index) {
-  pass.extremes.least = max(pass.extremes.least, cuv_key(cuv_invert_sample(least), index));
-  pass.extremes.greatest = max(pass.extremes.greatest, cuv_key(greatest, index));
 }
 
 CUV_DEVICE uint32_t bytes_to_alignment(const uint8_t *row) {
@@ -88,19 +77,18 @@ template <int PIXEL_BYTES, bool MASKED>
 CUV_DEVICE void count_chunk(Pass &pass, const Chunk &chunk, bool big_endian) {
   constexpr int IN_WORD = 4 / PIXEL_BYTES;
   const uint32_t words[] = {chunk.bytes.x, chunk.bytes.y, chunk.bytes.z, chunk.bytes.w};
-  uint32_t first_bytes = PIXEL_BYTES == 1 ? 0x4440 : big_endian ? 0x4401 : 0x4410;
-  uint32_t next_bytes = PIXEL_BYTES == 1 ? 0x01 : 0x22;
+  uint32_t selector = first_sample_selector(PIXEL_BYTES, big_endian);
   uint32_t least = UINT32_MAX, greatest = 0;
 #pragma unroll
   for (int i = 0; i < 4 * IN_WORD; i++) {
-    uint32_t sample = __byte_perm(words[i / IN_WORD], 0, first_bytes + i % IN_WORD * next_bytes);
+    uint32_t sample = sample_in_word<PIXEL_BYTES>(words[i / IN_WORD], selector, i % IN_WORD);
     uint32_t unwanted = MASKED ? left_out(chunk, i) : 0;
     count_sample(pass, sample | unwanted);
     least = min(least, sample | unwanted);
     greatest = max(greatest, sample & ~unwanted);
   }
   if (!MASKED || least <= greatest)
-    note_extremes(pass, least, greatest, chunk.index);
+    cuv_note_extremes(&pass.extremes, cuv_extremes_of_run(least, greatest, chunk.index));
 }
 
 CUV_DEVICE void clear_counters(const Pass &pass) {
@@ -141,9 +129,9 @@ CUV_DEVICE void count_loose_samples(const CuvHistogramParameters &p, Pass &pass)
       x += p.walk.width - p.walk.loose_in_row;
     if (MASKED && !cuv_is_measured(&p.job, y * p.walk.width + x))
       continue;
-    uint32_t sample = cuv_sample_at(&p.job.samples, x, y);
+    uint32_t sample = cuv_sample_get(&p.job.samples, x, y);
     count_sample(pass, sample);
-    note_extremes(pass, sample, sample, y * p.walk.width + x);
+    cuv_note_extremes(&pass.extremes, cuv_extremes_of_run(sample, sample, y * p.walk.width + x));
   }
 }
 
@@ -179,11 +167,11 @@ CUV_DEVICE Sums warp_sums(Sums own) {
 }
 
 /* Atomics on one cache line take turns, so totals and sums are gathered and leave together. */
-CUV_DEVICE void add_to_state(const Pass &pass, Extremes band, CuvHistogramState *state) {
+CUV_DEVICE void add_to_state(const Pass &pass, CuvExtremes band, CuvHistogramState *state) {
   __shared__ unsigned long long totals[CUV_HISTOGRAM_MAX_WINDOW / CUV_GROUP_VALUES];
   __shared__ Sums of_warp[WARPS];
-  int first = max(least_sample(band), pass.base) / CUV_GROUP_VALUES;
-  int last = min(cuv_key_score(band.greatest), pass.base + pass.window - 1) / CUV_GROUP_VALUES;
+  int first = max(cuv_least_sample(band), pass.base) / CUV_GROUP_VALUES;
+  int last = min(cuv_greatest_sample(band), pass.base + pass.window - 1) / CUV_GROUP_VALUES;
   if (first + warp_index() <= last) {
     Sums sums = {};
 #pragma unroll 1
@@ -221,14 +209,14 @@ CUV_DEVICE void count_band(const CuvHistogramParameters &p) {
   for (;;) {
     clear_and_count_chunks<PIXEL_BYTES, MASKED>(p, pass);
     count_loose_samples<PIXEL_BYTES, MASKED>(p, pass);
-    Extremes band = block_extremes(pass.extremes);
+    CuvExtremes band = block_extremes(pass.extremes);
     if (pass.base == 0 && threadIdx.x == THREADS - 1) {
       atomicMax(&p.state->least, band.least);
       atomicMax(&p.state->greatest, band.greatest);
     }
     add_to_state(pass, band, p.state);
-    pass.base = max(pass.base + pass.window, least_sample(band) & ~(CUV_GROUP_VALUES - 1U));
-    if (pass.base > cuv_key_score(band.greatest))
+    pass.base = max(pass.base + pass.window, cuv_least_sample(band) & ~(CUV_GROUP_VALUES - 1U));
+    if (pass.base > cuv_greatest_sample(band))
       return;
   }
 }

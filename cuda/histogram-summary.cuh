@@ -15,7 +15,7 @@ constexpr int GREATEST_WARP = FRAME_WARP + 2;
 struct __align__(8) OccupiedGroup {
   uint16_t group;
   bool has_large_counts;
-  uint32_t below;
+  uint32_t below; /* The samples in earlier groups. */
 };
 
 /* In shared memory. */
@@ -89,14 +89,17 @@ CUV_DEVICE uint4 keep_in_range(const CuvHistogramJob &job, uint4 quad, uint32_t 
                     offset + 2 < range ? quad.z : 0, offset + 3 < range ? quad.w : 0);
 }
 
+CUV_DEVICE int first_with_count(uint4 quad, uint32_t count) {
+  int of_last_two = quad.z == count ? 2 : 3;
+  int of_last_three = quad.y == count ? 1 : of_last_two;
+  return quad.x == count ? 0 : of_last_three;
+}
+
 /* A thread meets its values in rising order, so the first of equals stays. */
 CUV_DEVICE void note_commonest(uint4 quad, uint32_t value, CuvKey &commonest) {
   uint32_t most = max(max(quad.x, quad.y), max(quad.z, quad.w));
   if (most > cuv_key_score(commonest))
-    commonest = cuv_key(most, value + (quad.x == most   ? 0
-                                       : quad.y == most ? 1
-                                       : quad.z == most ? 2
-                                                        : 3));
+    commonest = cuv_key(most, value + first_with_count(quad, most));
 }
 
 CUV_DEVICE uint4 running_counts(uint4 quad, uint32_t below_group) {
@@ -132,7 +135,7 @@ struct Candidate {
   uint32_t index, sample;
 };
 
-CUV_DEVICE Candidate load_candidate(const CuvHistogramJob &job, Extremes frame) {
+CUV_DEVICE Candidate load_candidate(const CuvHistogramJob &job, CuvExtremes frame) {
   if (warp_index() != LEAST_WARP && warp_index() != GREATEST_WARP)
     return {};
   uint32_t chunk = cuv_key_index(warp_index() == LEAST_WARP ? frame.least : frame.greatest);
@@ -147,12 +150,12 @@ CUV_DEVICE void note_position(Candidate own, uint32_t extreme, uint32_t &positio
     position = first;
 }
 
-CUV_DEVICE void describe_frame(const CuvHistogramJob &job, Extremes frame, Sums sums,
+CUV_DEVICE void describe_frame(const CuvHistogramJob &job, CuvExtremes frame, Sums sums,
                                CuvHistogramSummary &summary) {
   summary.sum = sums.of_samples;
   summary.sum_of_squares = sums.of_squares;
-  summary.min = least_sample(frame);
-  summary.max = cuv_key_score(frame.greatest);
+  summary.min = cuv_least_sample(frame);
+  summary.max = cuv_greatest_sample(frame);
   summary.binning = cuv_choose_binning(&job, summary.min, summary.max);
 }
 
@@ -249,7 +252,7 @@ CUV_DEVICE uint32_t *room_for_running_counts(const CuvHistogramParameters &p, ui
 
 CUV_DEVICE void summarise(const CuvHistogramParameters &p) {
   __shared__ Workspace space;
-  Extremes frame = {__ldcg(&p.state->least), __ldcg(&p.state->greatest)};
+  CuvExtremes frame = {__ldcg(&p.state->least), __ldcg(&p.state->greatest)};
   Sums sums = {__ldcg(&p.state->sum), __ldcg(&p.state->sum_of_squares)};
   uint32_t groups = list_groups(p.state, space);
   __syncthreads();
@@ -278,7 +281,7 @@ CUV_DEVICE void summarise(const CuvHistogramParameters &p) {
 /* In place of the summary: just the ranks, and any wanted running counts, in device memory. */
 CUV_DEVICE void leave_tally(const CuvHistogramParameters &p) {
   __shared__ Workspace space;
-  Extremes frame = {__ldcg(&p.state->least), __ldcg(&p.state->greatest)};
+  CuvExtremes frame = {__ldcg(&p.state->least), __ldcg(&p.state->greatest)};
   uint32_t groups = list_groups(p.state, space);
   __syncthreads();
 
@@ -288,7 +291,7 @@ CUV_DEVICE void leave_tally(const CuvHistogramParameters &p) {
     p.state->places[threadIdx.x] = space.places[threadIdx.x];
   __syncthreads();
 
-  find_ranks(p.job, {below, space.places}, least_sample(frame), cuv_key_score(frame.greatest),
+  find_ranks(p.job, {below, space.places}, cuv_least_sample(frame), cuv_greatest_sample(frame),
              p.state->output.summary.ranked);
   if (threadIdx.x == 0)
     clear_frame(p.state);

@@ -9,16 +9,22 @@ enum {
   SHALLOW_WINDOW = 1 << 14,
   LEAST_BLOCK_SAMPLES = 8192,
   LEAST_PLOT_BLOCK_ROWS = 128,
+  LINE_CHUNKS = 128 / CUV_HISTOGRAM_CHUNK_BYTES, /* A block's band is whole cache lines. */
 };
+
+/* The most bytes that a row has before its first aligned chunk. */
+static int64_t longest_head(const CuvPlane *samples, gboolean is_one_row) {
+  if (is_one_row || samples->stride % CUV_HISTOGRAM_CHUNK_BYTES == 0)
+    return -(uintptr_t)samples->data % CUV_HISTOGRAM_CHUNK_BYTES;
+  return CUV_HISTOGRAM_CHUNK_BYTES - samples->pixel_bytes;
+}
 
 static CuvHistogramWalk plan_walk(const CuvPlane *samples, int64_t blocks) {
   gboolean is_tight = samples->stride == cuv_plane_row_bytes(samples);
   int64_t width = is_tight ? cuv_plane_pixels(samples) : samples->width;
   int64_t rows = is_tight ? 1 : samples->height;
-  int64_t longest_head = is_tight || samples->stride % CUV_HISTOGRAM_CHUNK_BYTES == 0
-                             ? (int64_t)(-(uintptr_t)samples->data % CUV_HISTOGRAM_CHUNK_BYTES)
-                             : CUV_HISTOGRAM_CHUNK_BYTES - samples->pixel_bytes;
-  int64_t chunks = MAX(width * samples->pixel_bytes - longest_head, 0) / CUV_HISTOGRAM_CHUNK_BYTES;
+  int64_t after_head = width * samples->pixel_bytes - longest_head(samples, is_tight);
+  int64_t chunks = MAX(after_head, 0) / CUV_HISTOGRAM_CHUNK_BYTES;
   int64_t loose = width - chunks * CUV_HISTOGRAM_CHUNK_BYTES / samples->pixel_bytes;
   return (CuvHistogramWalk){.width = width,
                             .chunks_in_row = chunks,
@@ -27,7 +33,7 @@ static CuvHistogramWalk plan_walk(const CuvPlane *samples, int64_t blocks) {
                             .loose_in_row = loose,
                             .loose = loose * rows,
                             .chunks_in_block =
-                                cuv_round_up(cuv_divide_up(chunks * rows, blocks), 8),
+                                cuv_round_up(cuv_divide_up(chunks * rows, blocks), LINE_CHUNKS),
                             .loose_in_block = cuv_divide_up(loose * rows, blocks)};
 }
 

@@ -38,7 +38,7 @@ typedef struct {
   CuvGroupCounts groups[CUV_VALUE_GROUPS];
   /* A group's samples, and above those 32 bits the blocks that added large counts. */
   unsigned long long group_totals[CUV_VALUE_GROUPS];
-  CuvKey least, greatest; /* Their indices are those of the chunks that hold the samples. */
+  CuvKey least, greatest; /* As in CuvExtremes, with chunks for runs. */
   unsigned long long sum, sum_of_squares;
   uint32_t blocks_done;
 

@@ -3,7 +3,7 @@
  * counts, so they are exact whatever the bins are. */
 #pragma once
 
-#include "ops/plane.h"
+#include "ops/sample.h"
 
 #define CUV_HISTOGRAM_MAX_BINS 65536
 #define CUV_HISTOGRAM_MAX_PERCENTILES 128
@@ -29,6 +29,12 @@ typedef struct {
 /* A score above an inverted index, so that the greatest key is the first of the highest scores.
  * 0 is below any key. */
 typedef unsigned long long CuvKey;
+
+/* The least and the greatest sample so far. Each key's index is where the first run of pixels that
+ * holds its sample starts. Zeroed, it has seen none. */
+typedef struct {
+  CuvKey least, greatest;
+} CuvExtremes;
 
 typedef struct {
   uint32_t bins, start, end;
@@ -75,21 +81,32 @@ CUV_INLINE uint32_t cuv_invert_sample(uint32_t sample) {
   return CUV_SAMPLE_VALUES - 1 - sample;
 }
 
+CUV_INLINE uint32_t cuv_least_sample(CuvExtremes extremes) {
+  return cuv_invert_sample(cuv_key_score(extremes.least));
+}
+
+CUV_INLINE uint32_t cuv_greatest_sample(CuvExtremes extremes) {
+  return cuv_key_score(extremes.greatest);
+}
+
+CUV_INLINE CuvExtremes cuv_extremes_of_run(uint32_t least, uint32_t greatest, uint32_t index) {
+  CuvExtremes run = {cuv_key(cuv_invert_sample(least), index), cuv_key(greatest, index)};
+  return run;
+}
+
+CUV_INLINE void cuv_note_extremes(CuvExtremes *all, CuvExtremes part) {
+  all->least = all->least > part.least ? all->least : part.least;
+  all->greatest = all->greatest > part.greatest ? all->greatest : part.greatest;
+}
+
+/* How many values the container has. */
 CUV_INLINE uint32_t cuv_sample_values(const CuvPlane *samples) {
   return 1U << 8 * samples->pixel_bytes;
 }
 
-CUV_INLINE uint32_t cuv_sample_at(const CuvPlane *samples, uint32_t x, uint32_t y) {
-  const uint8_t *row = cuv_plane_row(samples, y);
-  if (samples->pixel_bytes == 1)
-    return row[x];
-  uint16_t sample = ((const uint16_t *)row)[x];
-  return samples->big_endian ? (uint16_t)(sample << 8 | sample >> 8) : sample;
-}
-
 CUV_INLINE uint32_t cuv_sample_at_index(const CuvPlane *samples, uint32_t index) {
   uint32_t width = samples->width;
-  return cuv_sample_at(samples, index % width, index / width);
+  return cuv_sample_get(samples, index % width, index / width);
 }
 
 CUV_INLINE bool cuv_is_measured(const CuvHistogramJob *job, uint32_t index) {
@@ -113,13 +130,16 @@ CUV_INLINE uint64_t cuv_bin_step(uint32_t span, uint32_t bins) {
   return (uint64_t)(span / bins) << 32 | first_rest / bins << 16 | second_rest / bins;
 }
 
+/* A range that follows the frame is widened to `bins` counts: upward to the container's top, and
+ * then downward to 0. */
 CUV_INLINE CuvBinning cuv_choose_binning(const CuvHistogramJob *job, uint32_t min, uint32_t max) {
   uint32_t bins = job->bins, start = job->range_start, end = job->range_end;
   if (end == 0) {
     uint32_t top = cuv_sample_values(&job->samples);
     end = max + 1 > min + bins ? max + 1 : min + bins;
     end = end < top ? end : top;
-    start = end - min >= bins ? min : end > bins ? end - bins : 0;
+    uint32_t widened_start = end > bins ? end - bins : 0;
+    start = end - min >= bins ? min : widened_start;
   }
   CuvBinning binning = {bins, start, end, 0, 0, cuv_bin_step(end - start, bins)};
   if (max >= start && min < end) {
@@ -129,14 +149,16 @@ CUV_INLINE CuvBinning cuv_choose_binning(const CuvHistogramJob *job, uint32_t mi
   return binning;
 }
 
-/* Where a group starts in `below`, with a mask for the offset from there. All values of an empty
- * group share the next entry. */
+/* Where a group starts in `below`, with a mask in the low bits for a value's offset from there. An
+ * empty group's mask is 0, so all its values share the entry at which the next group starts. */
 CUV_INLINE uint32_t cuv_group_place(uint32_t occupied_before, bool is_occupied) {
   return occupied_before * CUV_GROUP_VALUES + (is_occupied ? CUV_GROUP_VALUES - 1 : 0);
 }
 
+/* How many samples are below `limit`, which is at most CUV_SAMPLE_VALUES. */
 CUV_INLINE uint32_t cuv_count_below(CuvRunningCounts counts, uint32_t limit) {
-  return counts.below[counts.places[limit / CUV_GROUP_VALUES] & (limit | ~(CUV_GROUP_VALUES - 1U))];
+  uint32_t place = counts.places[limit / CUV_GROUP_VALUES];
+  return counts.below[place & (limit | ~(CUV_GROUP_VALUES - 1U))];
 }
 
 CUV_INLINE uint32_t cuv_count_in_bin(CuvRunningCounts counts, const CuvBinning *binning,

@@ -26,6 +26,7 @@ static gboolean set_range(CuvHistogramJob *job, const CuvHistogramSettings *sett
   return TRUE;
 }
 
+/* The slack keeps a rank that is whole in decimals from being rounded up. */
 uint32_t cuv_percentile_rank(double percent, uint32_t pixels) {
   return fmax(1, ceil(percent * pixels / 100 - 1e-6));
 }
@@ -120,7 +121,9 @@ gboolean cuv_histogram(CuvWorker *worker, const CuvHistogramSettings *settings, 
   CuvSamples samples;
   if (!cuv_channel_select(worker, &settings->selection, in, &samples, error))
     return FALSE;
-  CuvHistogramJob job = {samples.plane, samples.mask.data, samples.pixels,
+  CuvHistogramJob job = {.samples = samples.plane,
+                         .mask = samples.mask.data,
+                         .pixels = samples.pixels,
                          .want_counts = settings->want_counts};
   CuvHistogramAnswer answer;
   if (!set_bins(&job, settings->bins, error) || !set_range(&job, settings, in, error) ||
@@ -145,8 +148,12 @@ void cuv_histogram_clear(CuvHistogram *result) {
 gboolean cuv_histogram_count_selected(CuvWorker *worker, const CuvSamples *samples,
                                       CuvSampleCounts *counts, GError **error) {
   uint32_t values = cuv_sample_values(&samples->plane);
-  CuvHistogramJob job = {samples->plane,     samples->mask.data,  samples->pixels,
-                         .bins = values,     .range_end = values, .saturation = values - 1,
+  CuvHistogramJob job = {.samples = samples->plane,
+                         .mask = samples->mask.data,
+                         .pixels = samples->pixels,
+                         .bins = values,
+                         .range_end = values,
+                         .saturation = values - 1,
                          .want_counts = true};
   CuvHistogramAnswer answer;
   if (!worker->device->operations->histogram->measure(worker, &job, &answer, error))
@@ -158,8 +165,10 @@ gboolean cuv_histogram_count_selected(CuvWorker *worker, const CuvSamples *sampl
 
 gboolean cuv_histogram_tally(CuvWorker *worker, const CuvPlane *samples, const uint32_t *ranks,
                              int n_ranks, gboolean want_counts, CuvTally *tally, GError **error) {
-  CuvHistogramJob job = {*samples, .pixels = cuv_plane_pixels(samples),
-                         .saturation = cuv_sample_values(samples) - 1, .want_counts = want_counts,
+  CuvHistogramJob job = {.samples = *samples,
+                         .pixels = cuv_plane_pixels(samples),
+                         .saturation = cuv_sample_values(samples) - 1,
+                         .want_counts = want_counts,
                          .n_ranks = n_ranks};
   memcpy(job.ranks, ranks, n_ranks * sizeof *ranks);
   return worker->device->operations->histogram->tally(worker, &job, tally, error);

@@ -46,17 +46,19 @@ void cuv_histogram_clear(CuvHistogram *result);
 /* How often each sample occurs. */
 typedef struct {
   uint32_t min, max;
-  const uint32_t
-      *counts; /* On the host, for min to max; lasts until the worker's next operation. */
+  /* For `min` to `max`. On the host, until the worker's next operation. */
+  const uint32_t *counts;
 } CuvSampleCounts;
 
+/* Waits for the counts. */
 gboolean cuv_histogram_count_selected(CuvWorker *worker, const CuvSamples *samples,
                                       CuvSampleCounts *counts, GError **error);
 
 /* The rank, from 1, of the sample at a percentile. */
 uint32_t cuv_percentile_rank(double percent, uint32_t pixels);
 
-/* Queues a count for later kernels, and does not wait. It lasts until the worker's next count. */
+/* Queues a count for later kernels, and does not wait. `ranks` are from 1, and there are at most
+ * CUV_HISTOGRAM_MAX_PERCENTILES. The tally lasts until the worker's next count. */
 gboolean cuv_histogram_tally(CuvWorker *worker, const CuvPlane *samples, const uint32_t *ranks,
                              int n_ranks, gboolean want_counts, CuvTally *tally, GError **error);
 
@@ -71,6 +73,6 @@ struct CuvHistogramSteps {
   /* Waits for the answer. The plot may be only queued. */
   gboolean (*measure)(CuvWorker *worker, const CuvHistogramJob *job, CuvHistogramAnswer *answer,
                       GError **error);
-  /* Heeds only the job's samples, ranks and `want_counts`. */
+  /* Does not wait. The job has no mask, bins, range or plot. */
   gboolean (*tally)(CuvWorker *worker, const CuvHistogramJob *job, CuvTally *tally, GError **error);
 };
