@@ -21,8 +21,8 @@ typedef struct {
   /* Shade s has the pixel origin + s x slope, as with grey in the full range. */
   bool is_affine;
   uint32_t origin, slope;
-  bool streams;
-  int64_t lead;
+  bool streams; /* The output is written past the cache. */
+  int64_t lead; /* How far ahead to fetch, in bytes. */
   /* A task is a tile. For NV12 its rows are pairs. */
   int64_t rows, task_rows, tasks_across;
 } Painting;
@@ -129,10 +129,10 @@ CUV_SPECIALISED void shade_run_as(const Painting *painting, uint8_t *samples, in
   cuv_prefetch_soon((uintptr_t)samples + painting->lead, count * pixel_bytes);
   if (painting->is_curved)
     for (int i = 0; i < count; i++)
-      shades[i] = cuv_clamp_sample(cuv_sample_at(&run, i, 0), ramp.first, ramp.last);
+      shades[i] = cuv_clamp_sample(cuv_sample_get(&run, i, 0), ramp.first, ramp.last);
   else
     for (int i = 0; i < count; i++)
-      shades[i] = cuv_ramp_shade(&ramp, cuv_sample_at(&run, i, 0));
+      shades[i] = cuv_ramp_shade(&ramp, cuv_sample_get(&run, i, 0));
 }
 
 static void color_run(const Painting *painting, int64_t x, int64_t y, int count,
@@ -222,9 +222,9 @@ static gboolean show(CuvWorker *worker, const CuvLevelsChoice *choice,
                      const CuvLevelsPlanes *planes, CuvLevelsState *state, GError **error) {
   choose(choice, state);
   const CuvPlane *out = &planes->out;
-  Painting painting = {*planes,
-                       state,
-                       choice->is_curved,
+  Painting painting = {.planes = *planes,
+                       .state = state,
+                       .is_curved = choice->is_curved,
                        .streams = out->pixel_bytes == 4 && out->width >= RUN_PIXELS &&
                                   out->stride * out->height > MOST_CACHED_BYTES,
                        .lead = cuv_raster_lead(&planes->in),

@@ -1,4 +1,5 @@
-/* One block moves the window, and leaves what painting needs. Bound by latency. */
+/* One block moves the window, and leaves what painting needs. For a curve it then weighs any
+ * plateau's bins, moves a knot in each thread, and fills the table of shades. Bound by latency. */
 #include "cuda/block.cuh"
 #include "cuda/levels.h"
 #include "ops/levels-plateau.h"
@@ -12,8 +13,8 @@ struct Windows {
   CuvRamp ramp;
 };
 
-/* Only the first thread's result means anything. */
-CUV_DEVICE Windows begin(const CuvChoiceParameters &p) {
+/* Also leaves the table of pixels. Only the first thread's result means anything. */
+CUV_DEVICE Windows choose_ramp(const CuvChoiceParameters &p) {
   cuv_let_next_kernel_start();
   uint32_t pixel = p.choice.pixels[threadIdx.x % CUV_SHADES];
   cuv_wait_for_previous_kernel();
@@ -29,7 +30,7 @@ CUV_DEVICE Windows begin(const CuvChoiceParameters &p) {
 }
 
 CUV_KERNEL(CUV_SHADES) levels_ramp(const __grid_constant__ CuvChoiceParameters p) {
-  begin(p);
+  choose_ramp(p);
   p.choice.legend->shades[threadIdx.x] = threadIdx.x;
 }
 
@@ -88,7 +89,7 @@ CUV_KERNEL(CUV_CURVE_THREADS) levels_curve(const __grid_constant__ CuvChoicePara
   __shared__ Windows windows;
   __shared__ CuvLevel knots[CUV_SHADES];
   uint32_t shade = threadIdx.x, threshold = p.choice.thresholds[shade % CUV_SHADES];
-  Windows own = begin(p);
+  Windows own = choose_ramp(p);
   if (threadIdx.x == 0)
     windows = own;
   __syncthreads();

@@ -1,7 +1,7 @@
 /* Each thread paints a few groups of four pixels. It asks for all their samples before it waits for
  * the window. Bound by memory. */
-#include "cuda/kernel.cuh"
 #include "cuda/levels.h"
+#include "cuda/word.cuh"
 
 constexpr int GROUP = CUV_PAINT_GROUP;
 constexpr int THREAD_GROUPS = CUV_PAINT_THREAD_GROUPS;
@@ -21,7 +21,7 @@ struct Painter {
   CuvRamp ramp;
   const uint8_t *shades; /* NULL for the ramp. */
   const uint32_t *pixels;
-  uint32_t first_bytes; /* Picks a word's first sample. */
+  uint32_t selector; /* For sample_in_word(). */
 };
 
 struct Pixels {
@@ -63,10 +63,9 @@ template <typename Sample> CUV_DEVICE Pixels color_group(const Painter &painter,
   constexpr int IN_WORD = 4 / sizeof(Sample);
   Pixels pixels;
 #pragma unroll
-  for (int i = 0; i < GROUP; i++) {
-    uint32_t bytes = IN_WORD == 4 ? 0x4440 + i : painter.first_bytes + i % 2 * 0x22;
-    pixels.at[i] = __byte_perm(i < IN_WORD ? words.x : words.y, 0, bytes);
-  }
+  for (int i = 0; i < GROUP; i++)
+    pixels.at[i] = sample_in_word<sizeof(Sample)>(i < IN_WORD ? words.x : words.y, painter.selector,
+                                                  i % IN_WORD);
   if (painter.shades)
     for (uint32_t &value : pixels.at)
       value = painter.pixels[cuv_curve_shade(&painter.ramp, painter.shades, value)];
@@ -124,11 +123,11 @@ CUV_DEVICE void paint_group(const CuvLevelsPlanes &planes, const Painter &painte
     store_nv12<ALIGNED>(planes, place, pixels, color_group<Sample>(painter, rows[1]));
 }
 
-CUV_DEVICE Painter wait_for_painter(const CuvPaintParameters &p) {
+template <typename Sample> CUV_DEVICE Painter wait_for_painter(const CuvPaintParameters &p) {
   __shared__ uint32_t pixels[CUV_SHADES];
   cuv_wait_for_previous_kernel();
   Painter painter = {p.state->ramp, p.is_curved ? p.state->shades : nullptr, pixels,
-                     p.planes.in.big_endian ? 0x4401U : 0x4410U};
+                     first_sample_selector(sizeof(Sample), p.planes.in.big_endian)};
   pixels[threadIdx.x] = p.state->pixels[threadIdx.x];
   __syncthreads();
   return painter;
@@ -148,7 +147,7 @@ CUV_DEVICE void paint(const CuvPaintParameters &p) {
       samples[i][row] = load_group<Sample, ALIGNED>(p.planes.in, places[i].x,
                                                     min(places[i].y + row, p.planes.in.height - 1));
   }
-  Painter painter = wait_for_painter(p);
+  Painter painter = wait_for_painter<Sample>(p);
 #pragma unroll
   for (int i = 0; i < THREAD_GROUPS; i++)
     if (first + i * CUV_PAINT_THREADS < p.groups)

@@ -7,7 +7,8 @@ CUV_DECLARE_FATBIN(levels_paint);
 
 static gboolean choose(CuvWorker *worker, const CuvLevelsChoice *choice, CuvLevelsState *state,
                        GError **error) {
-  /* The frame is complete once the first kernel starts, so painting may read it early. */
+  /* Painting reads the frame before it waits. So this may start early only behind the tally, which
+   * has itself waited for the frame. */
   CuvLaunch launch = {cuv_fatbin_levels_choose, choice->is_curved ? "levels_curve" : "levels_ramp",
                       1, choice->is_curved ? CUV_CURVE_THREADS : CUV_SHADES,
                       .starts_early = cuv_needs_tally(choice)};
@@ -31,18 +32,27 @@ static int64_t count_groups_in_row(const CuvLevelsPlanes *planes) {
                        CUV_PAINT_GROUP);
 }
 
+static const char *paint_kernel(const CuvLevelsPlanes *planes) {
+  gboolean is_deep = planes->in.pixel_bytes == 2;
+  if (planes->chroma.data)
+    return is_deep ? "levels_16_to_nv12" : "levels_8_to_nv12";
+  if (planes->out.pixel_bytes > 1)
+    return is_deep ? "levels_16_to_rgb" : "levels_8_to_rgb";
+  return is_deep ? "levels_16_to_gray" : "levels_8_to_gray";
+}
+
 static gboolean paint(CuvWorker *worker, const CuvLevelsPlanes *planes, const CuvLevelsState *state,
                       bool is_curved, GError **error) {
-  static const char *const kernels[2][3] = {
-      {"levels_8_to_gray", "levels_8_to_rgb", "levels_8_to_nv12"},
-      {"levels_16_to_gray", "levels_16_to_rgb", "levels_16_to_nv12"}};
-  int output = planes->chroma.data ? 2 : planes->out.pixel_bytes > 1;
   int64_t groups_in_row = count_groups_in_row(planes);
   int64_t groups = groups_in_row * (planes->chroma.data ? planes->chroma : planes->out).height;
-  CuvPaintParameters parameters = {
-      *planes,           state, groups_in_row, groups, UINT64_MAX / groups_in_row, is_curved,
-      is_aligned(planes)};
-  CuvLaunch launch = {cuv_fatbin_levels_paint, kernels[planes->in.pixel_bytes - 1][output],
+  CuvPaintParameters parameters = {.planes = *planes,
+                                   .state = state,
+                                   .groups_in_row = groups_in_row,
+                                   .groups = groups,
+                                   .rows_in_group = UINT64_MAX / groups_in_row,
+                                   .is_curved = is_curved,
+                                   .is_aligned = is_aligned(planes)};
+  CuvLaunch launch = {cuv_fatbin_levels_paint, paint_kernel(planes),
                       cuv_divide_up(groups, (int64_t)CUV_PAINT_THREADS * CUV_PAINT_THREAD_GROUPS),
                       CUV_PAINT_THREADS, .starts_early = TRUE};
   return cuv_cuda_launch(worker, &launch, &parameters, error);

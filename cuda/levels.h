@@ -1,4 +1,4 @@
-/* What levels.c and levels.cu agree on. */
+/* What levels.c, levels-choose.cu and levels-paint.cu agree on. */
 #pragma once
 
 #include "ops/levels-job.h"

@@ -8,21 +8,26 @@
 /* The share of the way to a target that is all of it. */
 #define CUV_WHOLE_WAY (1 << 24)
 
-/* The ranks that are asked of the histogram: each end's, between the two at which it gives way. */
-typedef enum {
-  CUV_RANK_LOWER = 1,
-  CUV_RANK_UPPER = 4,
-  CUV_LEVELS_RANKS = 6,
-} CuvLevelsRank;
+/* A plateau of the mean occupied bin. */
+#define CUV_PLATEAU_ONE 256
+
+/* The histogram is asked for three ranks at each end of the window: the one that the end aims at,
+ * and those either side at which it gives way. The lower end's come first. */
+enum {
+  CUV_RANK_LEAST,
+  CUV_RANK_AIM,
+  CUV_RANK_MOST,
+  CUV_END_RANKS,
+};
 
 /* The first step of a frame: to choose its window and curve. */
 typedef struct {
-  CuvTally tally; /* If it is needed. */
+  CuvTally tally; /* If cuv_needs_tally(). */
   bool is_automatic;
   bool is_curved;      /* Shades come from knots, and not from the ramp. */
   CuvWindow fixed;     /* Unless it is automatic. */
   int32_t min_span;    /* In counts. */
-  uint32_t plateau;    /* In 256ths of the mean occupied bin; 0 for no equalising. */
+  uint32_t plateau;    /* The cap on a bin, of CUV_PLATEAU_ONE; 0 for no equalising. */
   int32_t window_step; /* How far each moves to its target, of CUV_WHOLE_WAY. */
   int32_t curve_step;
   CuvLegend *legend;
@@ -77,19 +82,22 @@ CUV_INLINE CuvLevel cuv_approach(CuvLevel from, CuvLevel target, int32_t step) {
 /* An end stays while it is right to within a few pixels. Otherwise one pixel could tip it by a
  * count, which is several shades of a narrow window. */
 CUV_INLINE int32_t cuv_settle_end(int32_t end, const uint32_t *ranked, bool may_stay) {
-  return may_stay && end >= (int32_t)ranked[-1] && end <= (int32_t)ranked[1] ? end
-                                                                             : (int32_t)*ranked;
+  if (may_stay && end >= (int32_t)ranked[CUV_RANK_LEAST] && end <= (int32_t)ranked[CUV_RANK_MOST])
+    return end;
+  return (int32_t)ranked[CUV_RANK_AIM];
 }
 
 /* Gives the window that this frame asks for, in whole counts, and moves the state's toward it. */
 CUV_INLINE CuvWindow cuv_move_window(const CuvLevelsChoice *choice, CuvLevelsState *state) {
-  if (!choice->is_automatic)
-    return state->window = choice->fixed;
+  if (!choice->is_automatic) {
+    state->window = choice->fixed;
+    return state->window;
+  }
   bool may_stay = choice->window_step < CUV_WHOLE_WAY;
-  int32_t lower = cuv_settle_end(state->lower_end, choice->tally.ranked + CUV_RANK_LOWER, may_stay);
-  int32_t upper = cuv_settle_end(state->upper_end, choice->tally.ranked + CUV_RANK_UPPER, may_stay);
-  int32_t missing = choice->min_span - (upper - lower),
-          margin = missing > 0 ? (missing + 1) / 2 : 0;
+  int32_t lower = cuv_settle_end(state->lower_end, choice->tally.ranked, may_stay);
+  int32_t upper = cuv_settle_end(state->upper_end, choice->tally.ranked + CUV_END_RANKS, may_stay);
+  int32_t missing = choice->min_span - (upper - lower);
+  int32_t margin = missing > 0 ? (missing + 1) / 2 : 0;
   CuvWindow target = {(lower - margin) * CUV_ONE_COUNT, (upper + margin) * CUV_ONE_COUNT};
   CuvWindow moved = {cuv_approach(state->window.lower, target.lower, choice->window_step),
                      cuv_approach(state->window.upper, target.upper, choice->window_step)};
@@ -103,19 +111,18 @@ CUV_INLINE CuvWindow cuv_move_window(const CuvLevelsChoice *choice, CuvLevelsSta
 
 /* The window is rounded to the finest unit, down to 1/256, that divides it into at most 2^16. */
 CUV_INLINE CuvRamp cuv_make_ramp(CuvWindow window) {
-  int32_t dropped = 8;
+  int32_t dropped = 8; /* Of a level's bits of fraction. */
   while (window.upper - window.lower > CUV_ONE_COUNT << dropped)
     dropped++;
   int32_t shift = CUV_LEVEL_BITS - dropped, half = 1 << (dropped - 1);
   int32_t lower = (window.lower + half) >> dropped, upper = (window.upper + half) >> dropped;
   int64_t span = upper - lower;
-  CuvRamp ramp = {shift,
-                  lower,
-                  (int32_t)span,
-                  (uint32_t)cuv_divide_up((int64_t)(CUV_SHADES - 1) << 32, span),
-                  (uint32_t)cuv_divide_up(span / 2 << 32, span),
-                  cuv_clamp_sample(lower >> shift, 0, CUV_SAMPLE_VALUES - 1),
-                  cuv_clamp_sample(-(-upper >> shift), 0, CUV_SAMPLE_VALUES - 1)};
+  uint32_t gain = cuv_divide_up((int64_t)(CUV_SHADES - 1) << 32, span);
+  uint32_t bias = cuv_divide_up(span / 2 << 32, span);
+  /* The window's ends, rounded outward to samples. */
+  int32_t first = cuv_clamp_sample(lower >> shift, 0, CUV_SAMPLE_VALUES - 1);
+  int32_t last = cuv_clamp_sample(-(-upper >> shift), 0, CUV_SAMPLE_VALUES - 1);
+  CuvRamp ramp = {shift, lower, (int32_t)span, gain, bias, first, last};
   return ramp;
 }
 
@@ -141,13 +148,16 @@ CUV_INLINE uint32_t cuv_curve_shade(const CuvRamp *ramp, const uint8_t *shades, 
   return shades[cuv_clamp_sample(sample, ramp->first, ramp->last)];
 }
 
+/* `threshold` of the way up the window, rounded up. */
 CUV_INLINE CuvLevel cuv_linear_knot(CuvWindow window, uint32_t threshold) {
   return window.lower + (((uint64_t)(window.upper - window.lower) * threshold + UINT32_MAX) >> 32);
 }
 
 /* Keeps the window's ends at the first shade and the last. */
 CUV_INLINE CuvLevel cuv_clamp_knot(CuvLevel knot, CuvWindow window) {
-  return knot <= window.lower ? window.lower + 1 : knot < window.upper ? knot : window.upper;
+  if (knot <= window.lower)
+    return window.lower + 1;
+  return knot < window.upper ? knot : window.upper;
 }
 
 CUV_INLINE uint32_t cuv_shade_at(const CuvLevel *knots, CuvLevel level) {

@@ -55,7 +55,7 @@ CUV_INLINE void cuv_plateau_enrol(CuvPlateauCensus *census, uint64_t count) {
 CUV_INLINE uint64_t cuv_plateau_cap(CuvPlateauCensus census, uint32_t plateau) {
   if (census.occupied == 0)
     return 0;
-  uint64_t cap = cuv_divide_up(census.sum * plateau, (int64_t)census.occupied << 8);
+  uint64_t cap = cuv_divide_up(census.sum * plateau, (int64_t)census.occupied * CUV_PLATEAU_ONE);
   return cap < census.tallest ? cap : census.tallest;
 }
 
@@ -66,6 +66,7 @@ CUV_INLINE CuvPlateau cuv_plateau_weigh(CuvPlateauBins bins,
                                         const unsigned long long *capped_before, uint64_t cap,
                                         int32_t min_span) {
   const int64_t limit = (int64_t)1 << 34, capped = capped_before[bins.count];
+  /* How many bins a window of `min_span` has. */
   int32_t fewest = (min_span + bins.width - 1) / bins.width;
   CuvPlateau plateau = {bins, capped_before, 0, cap == 0 || bins.count <= fewest};
   if (plateau.is_even)
@@ -89,6 +90,7 @@ CUV_INLINE CuvLevel cuv_plateau_knot(const CuvPlateau *plateau, uint32_t thresho
   if (plateau->is_even)
     return cuv_linear_knot(window, threshold);
   uint64_t whole = cuv_plateau_weight_before(plateau, bins.count);
+  /* With 16 bits of fraction, and never 0. The product is in two parts, so that it fits. */
   uint64_t wanted = (whole >> 16) * threshold + ((whole & 0xffff) * threshold >> 16);
   wanted += wanted == 0;
   int32_t bin = 0;
@@ -101,7 +103,8 @@ CUV_INLINE CuvLevel cuv_plateau_knot(const CuvPlateau *plateau, uint32_t thresho
   return cuv_clamp_knot(window.lower + (CuvLevel)bin * bins.width * CUV_ONE_COUNT + inside, window);
 }
 
-/* Moves a shade's knot, and gives it as this frame uses it. `plateau` matters only with one. */
+/* Moves a shade's knot, and gives it as this frame uses it. `plateau` is unused if the choice has
+ * none. */
 CUV_INLINE CuvLevel cuv_move_knot(const CuvLevelsChoice *choice, const CuvPlateau *plateau,
                                   CuvWindow window, uint32_t threshold, CuvLevel *knot) {
   if (!choice->plateau)

@@ -13,7 +13,9 @@ enum {
 /* The host's side of a worker's history. It is all zero before the first frame. */
 typedef struct {
   CuvLevelsChoice choice; /* The last frame's, whose tables may serve again. */
-  double gamma;
+  double gamma;           /* Of the choice's thresholds. */
+  /* What its pixels were made for, once it has any. */
+  gboolean has_pixels;
   CuvPalette palette;
   CuvFormat format;
   CuvEncoding encoding;
@@ -37,7 +39,7 @@ static gboolean check_formats(const CuvLevelsSettings *settings, const CuvLevels
 }
 
 static int clipped_upper(const CuvLevelsSettings *settings, const CuvImage *in) {
-  return MIN(settings->upper, (int)cuv_sample_values(&in->planes[0]) - 1);
+  return MIN(settings->upper, (int)cuv_top_sample(in, 0));
 }
 
 static gboolean check_window(const CuvLevelsSettings *settings, const CuvImage *in,
@@ -61,6 +63,7 @@ static uint32_t encode_level(double level, const CuvEncoding *encoding) {
   return lround(encoding->is_limited ? 16 + level * 219 / 255 : level);
 }
 
+/* As the bytes U, Y and V. */
 static uint32_t encode_yuv(CuvColor color, const CuvEncoding *encoding) {
   double red = encoding->red_weight, blue = encoding->blue_weight;
   double luma = color.green + red * (color.red - color.green) + blue * (color.blue - color.green);
@@ -87,9 +90,10 @@ static gboolean is_same_encoding(const CuvEncoding *a, const CuvEncoding *b) {
 }
 
 static void update_pixels(History *history, CuvPalette palette, const CuvLevelsFrame *frame) {
-  if (history->gamma != 0 && history->palette == palette && history->format == frame->out->format &&
+  if (history->has_pixels && history->palette == palette && history->format == frame->out->format &&
       is_same_encoding(&history->encoding, &frame->encoding))
     return;
+  history->has_pixels = TRUE;
   history->palette = palette;
   history->format = frame->out->format;
   history->encoding = frame->encoding;
@@ -112,17 +116,22 @@ static int32_t damped_step(double elapsed_seconds, double damping_seconds) {
                              : CUV_WHOLE_WAY;
 }
 
+static gboolean is_same_window(const CuvLevelsChoice *last, gboolean automatic, CuvWindow fixed) {
+  if (automatic)
+    return last->is_automatic;
+  return !last->is_automatic && fixed.lower == last->fixed.lower &&
+         fixed.upper == last->fixed.upper;
+}
+
 /* Only a change in the scene is damped. A new kind of window or curve shows at once. */
 static void update_choice(History *history, const CuvLevelsSettings *settings,
                           const CuvLevelsFrame *frame) {
   CuvLevelsChoice *choice = &history->choice;
   CuvWindow fixed = {settings->lower * CUV_ONE_COUNT,
                      clipped_upper(settings, frame->in) * CUV_ONE_COUNT};
-  uint32_t plateau = settings->mapping == CUV_MAPPING_PLATEAU ? lround(settings->plateau * 256) : 0;
-  gboolean same_window = settings->automatic
-                             ? choice->is_automatic
-                             : !choice->is_automatic && fixed.lower == choice->fixed.lower &&
-                                   fixed.upper == choice->fixed.upper;
+  uint32_t plateau =
+      settings->mapping == CUV_MAPPING_PLATEAU ? lround(settings->plateau * CUV_PLATEAU_ONE) : 0;
+  gboolean same_window = is_same_window(choice, settings->automatic, fixed);
   gboolean same_curve = plateau == choice->plateau && settings->gamma == history->gamma;
   int32_t step = damped_step(frame->elapsed_seconds, settings->damping_seconds);
   choice->window_step = same_window ? step : CUV_WHOLE_WAY;
@@ -139,20 +148,20 @@ static void update_choice(History *history, const CuvLevelsSettings *settings,
 
 static void set_ranks(uint32_t *ranks, uint32_t rank, uint32_t left_out, uint32_t pixels) {
   int64_t slack = cuv_divide_up(left_out, SLACK_DIVISOR);
-  ranks[-1] = MAX(rank - slack, 1);
-  ranks[0] = rank;
-  ranks[1] = MIN(rank + slack, pixels);
+  ranks[CUV_RANK_LEAST] = MAX(rank - slack, 1);
+  ranks[CUV_RANK_AIM] = rank;
+  ranks[CUV_RANK_MOST] = MIN(rank + slack, pixels);
 }
 
-static gboolean count(CuvWorker *worker, const CuvLevelsSettings *settings,
-                      const CuvSamples *samples, CuvLevelsChoice *choice, GError **error) {
-  uint32_t pixels = samples->pixels, ranks[CUV_LEVELS_RANKS];
+static gboolean queue_tally(CuvWorker *worker, const CuvLevelsSettings *settings,
+                            const CuvSamples *samples, CuvLevelsChoice *choice, GError **error) {
+  uint32_t pixels = samples->pixels, ranks[2 * CUV_END_RANKS];
   uint32_t lower = cuv_percentile_rank(100 * settings->lower_saturation, pixels);
   uint32_t upper = cuv_percentile_rank(100 - 100 * settings->upper_saturation, pixels);
-  set_ranks(ranks + CUV_RANK_LOWER, lower, lower - 1, pixels);
-  set_ranks(ranks + CUV_RANK_UPPER, upper, pixels - upper, pixels);
-  return cuv_histogram_tally(worker, &samples->plane, ranks, CUV_LEVELS_RANKS, choice->plateau != 0,
-                             &choice->tally, error);
+  set_ranks(ranks, lower, lower - 1, pixels);
+  set_ranks(ranks + CUV_END_RANKS, upper, pixels - upper, pixels);
+  return cuv_histogram_tally(worker, &samples->plane, ranks, G_N_ELEMENTS(ranks),
+                             choice->plateau != 0, &choice->tally, error);
 }
 
 static gboolean is_tight(const CuvPlane *plane) {
@@ -181,7 +190,8 @@ gboolean cuv_levels(CuvWorker *worker, const CuvLevelsSettings *settings,
                     const CuvLevelsFrame *frame, GError **error) {
   CuvSamples samples;
   if (!check_formats(settings, frame, error) || !check_window(settings, frame->in, error) ||
-      !cuv_channel_select(worker, &(CuvSelection){settings->roi}, frame->in, &samples, error))
+      !cuv_channel_select(worker, &(CuvSelection){.roi = settings->roi}, frame->in, &samples,
+                          error))
     return FALSE;
   History *history =
       cuv_worker_scratch(worker, "levels.history", CUV_SIDE_HOST, sizeof *history, error);
@@ -194,7 +204,7 @@ gboolean cuv_levels(CuvWorker *worker, const CuvLevelsSettings *settings,
 
   update_choice(history, settings, frame);
   CuvLevelsChoice *choice = &history->choice;
-  if (cuv_needs_tally(choice) && !count(worker, settings, &samples, choice, error))
+  if (cuv_needs_tally(choice) && !queue_tally(worker, settings, &samples, choice, error))
     return FALSE;
   CuvLevelsPlanes planes = find_planes(frame);
   return worker->device->operations->levels->show(worker, choice, &planes, state, error);
