@@ -21,32 +21,43 @@ typedef struct {
   const BenchPlan *plan;
 } Row;
 
-#define QUEUED(backend, width, height, frames)                                                     \
-  &(const BenchPlan) {                                                                             \
-    backend, width, height, 1, TRUE, 0, (frames) / 5, frames                                       \
-  }
+enum {
+  LIVE_FPS = 60,
+  MOST_WARM_FRAMES = 3000,
+};
 
-static const BenchPlan queued_4k = {"cuda", 3840, 2160, 1, TRUE, 0, 300, 1500};
-static const BenchPlan endurance = {"cuda", 3840, 2160, 1, TRUE, 0, 3000, 100000};
-static const BenchPlan million = {"cuda", 160, 120, 1, TRUE, 0, 3000, 1000000};
-static const BenchPlan one_camera = {"cuda", 640, 512, 1, FALSE, 60, 20, 300};
+#define QUEUED(name, columns, lines, counted)                                                      \
+  .backend = (name), .width = (columns), .height = (lines), .cameras = 1, .queues = TRUE,          \
+  .warm_frames = MIN((counted) / 5, MOST_WARM_FRAMES), .frames = (counted)
+
+#define LIVE(n_cameras, warm, counted)                                                             \
+  .backend = "cuda", .width = 640, .height = 512, .cameras = (n_cameras), .live_fps = LIVE_FPS,    \
+  .warm_frames = (warm), .frames = (counted)
+
+#define PLAN(...) (&(const BenchPlan){__VA_ARGS__})
+
+/* Rows that share a plan share its run. */
+static const BenchPlan queued_4k = {QUEUED("cuda", 3840, 2160, 1500)};
+static const BenchPlan endurance = {QUEUED("cuda", 3840, 2160, 100000)};
+static const BenchPlan million = {QUEUED("cuda", 160, 120, 1000000)};
+static const BenchPlan one_camera = {LIVE(1, 20, 300)};
 
 static const Row rows[] = {
-    {"cuda/chain/queues/640x512", RATE, 0, QUEUED("cuda", 640, 512, 8000)},
-    {"cuda/chain/queues/1080p", RATE, 8000, QUEUED("cuda", 1920, 1080, 5000)},
+    {"cuda/chain/queues/640x512", RATE, 0, PLAN(QUEUED("cuda", 640, 512, 8000))},
+    {"cuda/chain/queues/1080p", RATE, 8000, PLAN(QUEUED("cuda", 1920, 1080, 5000))},
     {"cuda/chain/queues/4K", RATE, 2500, &queued_4k},
-    {"cuda/chain/queues/3839x2161", RATE, 0, QUEUED("cuda", 3839, 2161, 600)},
-    {"cuda/chain/queues/8K", RATE, 0, QUEUED("cuda", 7680, 4320, 250)},
+    {"cuda/chain/queues/3839x2161", RATE, 0, PLAN(QUEUED("cuda", 3839, 2161, 600))},
+    {"cuda/chain/queues/8K", RATE, 0, PLAN(QUEUED("cuda", 7680, 4320, 250))},
     {"cuda/chain/queues-stock-RGBA/4K", RATE, 0,
-     &(const BenchPlan){"cuda", 3840, 2160, 1, TRUE, 0, 200, 1000, .stock = TRUE}},
+     PLAN(QUEUED("cuda", 3840, 2160, 1000), .stock = TRUE)},
     {"cuda/chain/latency-median/640x512", MEDIAN_LATENCY, 300, &one_camera},
     {"cuda/chain/latency-99th/640x512", LATENCY_99, 600, &one_camera},
     {"cuda/chain/latency-median-polling/640x512", MEDIAN_LATENCY, 0,
-     &(const BenchPlan){"cuda", 640, 512, 1, FALSE, 60, 20, 100, .polls = TRUE}},
-    {"cuda/chain/128-cameras-worst-delay/640x512", WORST_LATENESS, 1e6 / 60,
-     &(const BenchPlan){"cuda", 640, 512, 128, FALSE, 60, 6, 180}},
+     PLAN(LIVE(1, 20, 100), .polls = TRUE)},
+    {"cuda/chain/128-cameras-worst-delay/640x512", WORST_LATENESS, 1e6 / LIVE_FPS,
+     PLAN(LIVE(128, 6, 180))},
     {"cuda/chain/memory/3840x2160", DEVICE_MEMORY, 500, &queued_4k},
-    {"cuda/chain/memory/1214x683", DEVICE_MEMORY, 0, QUEUED("cuda", 1214, 683, 4000)},
+    {"cuda/chain/memory/1214x683", DEVICE_MEMORY, 0, PLAN(QUEUED("cuda", 1214, 683, 4000))},
     {"cuda/endurance/rate/4K", RATE, 2500, &endurance},
     {"cuda/endurance/memory/4K", DEVICE_MEMORY, 500, &endurance},
     /* Over 100,000 frames 1 MB is 10 bytes each, which is less than any allocation. */
@@ -54,9 +65,9 @@ static const Row rows[] = {
     {"cuda/endurance/process-growth/4K", HOST_GROWTH, 1, &endurance},
     {"cuda/million-frames/device-growth/160x120", DEVICE_GROWTH, 1, &million},
     {"cuda/million-frames/process-growth/160x120", HOST_GROWTH, 1, &million},
-    {"cpu-all/chain/queues/640x512", RATE, 0, QUEUED("cpu", 640, 512, 1000)},
-    {"cpu-all/chain/queues/1080p", RATE, 0, QUEUED("cpu", 1920, 1080, 300)},
-    {"cpu-all/chain/queues/4K", RATE, 0, QUEUED("cpu", 3840, 2160, 100)},
+    {"cpu-all/chain/queues/640x512", RATE, 0, PLAN(QUEUED("cpu", 640, 512, 1000))},
+    {"cpu-all/chain/queues/1080p", RATE, 0, PLAN(QUEUED("cpu", 1920, 1080, 300))},
+    {"cpu-all/chain/queues/4K", RATE, 0, PLAN(QUEUED("cpu", 3840, 2160, 100))},
 };
 
 typedef struct {
@@ -93,7 +104,6 @@ static gboolean measure_bus(gsize size, double *rate, GError **error) {
   return copied;
 }
 
-/* Rows that share a plan share its run. */
 static const BenchOutcome *outcome_of(const BenchPlan *plan, GError **error) {
   static BenchOutcome outcomes[G_N_ELEMENTS(rows)];
   gsize first = 0;
@@ -103,11 +113,7 @@ static const BenchOutcome *outcome_of(const BenchPlan *plan, GError **error) {
   return has_run || bench_pipeline_run(plan, &outcomes[first], error) ? &outcomes[first] : NULL;
 }
 
-static gboolean report_rate(const BenchPlan *plan, const BenchOutcome *outcome, BenchResult *result,
-                            GError **error) {
-  result->unit = "frames/s";
-  result->higher_is_better = TRUE;
-  result->value = outcome->frames_per_second;
+static gboolean compare_with_bus(const BenchPlan *plan, BenchResult *result, GError **error) {
   if (plan->stock || g_str_equal(plan->backend, "cpu"))
     return TRUE;
   double limit;
@@ -117,27 +123,36 @@ static gboolean report_rate(const BenchPlan *plan, const BenchOutcome *outcome, 
   return TRUE;
 }
 
+static double value_of(Figure figure, const BenchOutcome *outcome) {
+  const double values[] = {
+      [RATE] = outcome->frames_per_second,
+      [MEDIAN_LATENCY] = outcome->median_latency,
+      [LATENCY_99] = outcome->latency_99,
+      [WORST_LATENESS] = outcome->worst_lateness,
+      [DEVICE_MEMORY] = outcome->device_memory,
+      [DEVICE_GROWTH] = MAX(0, outcome->device_growth),
+      [HOST_GROWTH] = MAX(0, outcome->host_growth),
+  };
+  return values[figure];
+}
+
 static gboolean measure_row(gconstpointer data, BenchResult *result, GError **error) {
   const Row *row = data;
   const BenchOutcome *outcome = outcome_of(row->plan, error);
   if (!outcome)
     return FALSE;
   result->target = row->target;
+  result->value = value_of(row->figure, outcome);
   if (row->figure >= DEVICE_MEMORY) {
     result->unit = "MB";
-    result->value =
-        row->figure == DEVICE_MEMORY
-            ? outcome->device_memory
-            : MAX(0, row->figure == DEVICE_GROWTH ? outcome->device_growth : outcome->host_growth);
     return TRUE;
   }
   bench_note(result, "%.2f cores", outcome->cores);
-  if (row->figure == RATE)
-    return report_rate(row->plan, outcome, result, error);
-  result->value = row->figure == MEDIAN_LATENCY ? outcome->median_latency
-                  : row->figure == LATENCY_99   ? outcome->latency_99
-                                                : outcome->worst_lateness;
-  return TRUE;
+  if (row->figure != RATE)
+    return TRUE;
+  result->unit = "frames/s";
+  result->higher_is_better = TRUE;
+  return compare_with_bus(row->plan, result, error);
 }
 
 void bench_add_chain(void) {

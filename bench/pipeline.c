@@ -7,7 +7,6 @@
 
 #include <gst/app/gstappsink.h>
 #include <gst/app/gstappsrc.h>
-#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -44,7 +43,7 @@ struct Camera {
   int index;
   int pushed, turned, arrived;
   gint64 worst_lateness, last_arrival;
-  guint8 touched;
+  guint8 touched; /* Kept so that the reads are not optimised away. */
 };
 
 static gint64 due_time(const Camera *camera, int frame) {
@@ -157,23 +156,24 @@ static gboolean make_footage(Run *run, GError **error) {
   return run->footage->len > 0 || cuv_fail(error, CUV_ERROR_FRAME, "No frames could be made");
 }
 
+static char *describe_camera(const BenchPlan *plan) {
+  const char *backend = plan->backend;
+  g_autofree char *bilateral = g_strdup_printf("cudabilateral backend=%s", backend);
+  g_autofree char *histogram =
+      g_strdup_printf("cudahistogram backend=%s bit-depth=%d", backend, plan->stock ? 8 : 14);
+  g_autofree char *label =
+      g_strdup_printf("cudalabel backend=%s threshold=%d", backend, plan->stock ? 33 : 9000);
+  g_autofree char *transpose = g_strdup_printf("cudatranspose name=turn backend=%s", backend);
+  return g_strjoin(
+      plan->queues ? " ! queue max-size-buffers=2 max-size-bytes=0 max-size-time=0 ! " : " ! ",
+      "appsrc name=source format=time", bilateral, histogram, label, transpose,
+      "fakesink name=sink sync=false async=false signal-handoffs=true enable-last-sample=false",
+      NULL);
+}
+
 static void add_camera(GstElement *pipeline, Camera *camera) {
-  const BenchPlan *plan = camera->run->plan;
-  g_autoptr(GString) description = g_string_new(
-      "appsrc name=source format=time | cudabilateral @ | cudahistogram @ "
-      "bit-depth=14 | cudalabel @ "
-      "threshold=9000 | cudatranspose name=turn @ | fakesink name=sink sync=false async=false "
-      "signal-handoffs=true enable-last-sample=false");
-  g_autofree char *backend = g_strconcat("backend=", plan->backend, NULL);
-  if (plan->stock) {
-    g_string_replace(description, "bit-depth=14", "bit-depth=8", 0);
-    g_string_replace(description, "threshold=9000", "threshold=33", 0);
-  }
-  g_string_replace(description, "@", backend, 0);
-  g_string_replace(
-      description, "|",
-      plan->queues ? "! queue max-size-buffers=2 max-size-bytes=0 max-size-time=0 !" : "!", 0);
-  GstElement *bin = gst_parse_bin_from_description(description->str, FALSE, NULL);
+  g_autofree char *description = describe_camera(camera->run->plan);
+  GstElement *bin = gst_parse_bin_from_description(description, FALSE, NULL);
   g_autoptr(GstElement) source = gst_bin_get_by_name(GST_BIN(bin), "source");
   g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(bin), "sink");
   gst_app_src_set_caps(GST_APP_SRC(source), camera->run->caps);
@@ -215,10 +215,6 @@ static gboolean drain_bus(GstElement *pipeline, const BenchPlan *plan, Snapshot 
   }
 }
 
-static int compare_doubles(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static void summarise_times(const Run *run, BenchOutcome *outcome) {
   const Camera *cameras = run->cameras;
   int count = run->plan->cameras * run->plan->frames;
@@ -227,10 +223,10 @@ static void summarise_times(const Run *run, BenchOutcome *outcome) {
     end = MAX(end, cameras[i].last_arrival);
     outcome->worst_lateness = MAX(outcome->worst_lateness, cameras[i].worst_lateness);
   }
-  qsort(run->latencies, count, sizeof(double), compare_doubles);
+  BenchQuantiles latency = bench_quantiles(run->latencies, count);
   outcome->frames_per_second = (double)count * G_USEC_PER_SEC / (end - run->start);
-  outcome->median_latency = run->latencies[count / 2];
-  outcome->latency_99 = run->latencies[cuv_divide_up((gint64)count * 99, 100) - 1];
+  outcome->median_latency = latency.median;
+  outcome->latency_99 = latency.percentile_99;
 }
 
 static gboolean play(Run *run, BenchOutcome *outcome, GError **error) {
