@@ -69,6 +69,16 @@ static int choose_lanes(CuvFrameFamily *family) {
   return MIN(n_lanes, size < LARGE_BYTES ? MOST_LANES_UNLESS_LARGE : MOST_LANES);
 }
 
+static GError *take_first_error(Staging *staging) {
+  GError *first = NULL;
+  for (int slice = 0; slice < MOST_SLICES; slice++) {
+    if (!first)
+      first = g_steal_pointer(&staging->errors[slice]);
+    g_clear_error(&staging->errors[slice]);
+  }
+  return first;
+}
+
 static gboolean stage_slices(CuvFrame *frame, const CuvImage *from, guint8 *host, int n_lanes,
                              GError **error) {
   Staging staging = {frame, from, host, .bypass_cache = !frame->family->device->class->is_host,
@@ -78,17 +88,13 @@ static gboolean stage_slices(CuvFrame *frame, const CuvImage *from, guint8 *host
   /* This thread has the driver in its cache. */
   upload_slice(&staging, last_slice(&staging));
 
-  GError *failure = NULL;
-  for (int slice = 0; slice < MOST_SLICES; slice++) {
-    if (failure)
-      g_clear_error(&staging.errors[slice]);
-    else
-      failure = staging.errors[slice];
-  }
-  cuv_frame_end_upload(frame, failure ? NULL : &failure);
-  if (failure)
-    g_propagate_error(error, failure);
-  return failure == NULL;
+  GError *failure = take_first_error(&staging);
+  if (!failure)
+    return cuv_frame_end_upload(frame, error);
+  /* The frame must still wait for the slices that did go. */
+  cuv_frame_end_upload(frame, NULL);
+  g_propagate_error(error, failure);
+  return FALSE;
 }
 
 /* A frame that went as a pack has to be downloaded if it is mapped, so that stops the packing. */
