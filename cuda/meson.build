@@ -7,7 +7,6 @@ kernels = [
   'channel',
   'correct',
   'correct-repair',
-  'transpose',
   'histogram',
   'label-contour',
   'label-list',
@@ -16,21 +15,22 @@ kernels = [
   'label-paint',
   'label-seams',
   'label-tiles',
-  'unpack',
   'levels-choose',
   'levels-paint',
+  'transpose',
+  'unpack',
 ]
 
 launchers = files(
-  'bilateral-plan.c',
   'bilateral.c',
+  'bilateral-plan.c',
   'channel.c',
   'correct.c',
-  'transpose.c',
   'histogram.c',
-  'label-plan.c',
   'label.c',
+  'label-plan.c',
   'levels.c',
+  'transpose.c',
 )
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
