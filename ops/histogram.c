@@ -1,5 +1,7 @@
 #include "ops/histogram.h"
 
+#include "ops/memory.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -65,8 +67,10 @@ static gboolean set_plot(CuvHistogramJob *job, const CuvImage *plot, GError **er
   return TRUE;
 }
 
-static GBytes *pack_counts(const CuvBinning *binning, const uint32_t *counts) {
-  uint32_t *packed = g_new0(uint32_t, binning->bins);
+static GBytes *pack_counts(const CuvBinning *binning, const uint32_t *counts, GError **error) {
+  uint32_t *packed = cuv_allocate(binning->bins, sizeof *packed, "the bins' counts", error);
+  if (!packed)
+    return NULL;
   for (uint32_t bin = binning->first_bin; bin < binning->end_bin; bin++)
     packed[bin] = GUINT32_TO_LE(counts[bin]);
   return g_bytes_new_take(packed, binning->bins * sizeof *packed);
@@ -137,8 +141,8 @@ gboolean cuv_histogram(CuvWorker *worker, const CuvHistogramSettings *settings, 
   for (int i = 0; i < settings->n_percentiles; i++)
     result->percentiles[i] = answer.summary->ranked[i];
   if (settings->want_counts)
-    result->counts = pack_counts(&answer.summary->binning, answer.counts);
-  return TRUE;
+    result->counts = pack_counts(&answer.summary->binning, answer.counts, error);
+  return !settings->want_counts || result->counts;
 }
 
 void cuv_histogram_clear(CuvHistogram *result) {
