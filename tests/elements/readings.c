@@ -78,6 +78,16 @@ static void test_limits_on_a_reading_include_it(void) {
   }
 }
 
+/* In counts, this limit comes out just short of the 1 at which foreground starts. */
+static void test_upper_limit_on_sample_one_includes_it(void) {
+  g_autoptr(Rig) rig = rig_new("cudalabel scale=0.04 offset=-273.15 threshold-max=-273.11");
+  g_autoptr(Picture) in = flat_picture(CUV_FORMAT_GRAY16_LE, 0);
+  picture_set(in, 0, 0, 1);
+  picture_set(in, 1, 0, 2);
+  g_autoptr(GstStructure) message = rig_measure(rig, in, "cudalabel");
+  g_assert_cmpuint(field_count(message, "foreground"), ==, 1);
+}
+
 static void test_unit_stays_text(void) {
   static const char *const units[][2] = {{"\"°C\" <b>", "\"°C\" <b>"},
                                          {"\xb0"
@@ -111,6 +121,8 @@ static void test_impossible_scales_are_errors(void) {
   }
   assert_refused("cudalabel", "scale=0.04 threshold=80 threshold-max=70",
                  "*threshold=80 to threshold-max=70 is empty*");
+  assert_refused("cudalabel", "scale=0.04 offset=-273.15 threshold-max=-300",
+                 "*threshold=-273.11 to threshold-max=-300 is empty*");
 }
 
 static void test_mask_follows_its_file(void) {
@@ -171,6 +183,8 @@ int main(int argc, char **argv) {
   add_element_test("readings/label-in-degrees", test_label_in_degrees);
   add_element_test("readings/chosen-thresholds-are-readings", test_chosen_thresholds_are_readings);
   add_element_test("readings/limits-on-a-reading-include-it", test_limits_on_a_reading_include_it);
+  add_element_test("readings/upper-limit-on-sample-one-includes-it",
+                   test_upper_limit_on_sample_one_includes_it);
   add_element_test("readings/unit-stays-text", test_unit_stays_text);
   add_element_test("readings/impossible-scales-are-errors", test_impossible_scales_are_errors);
   add_element_test("readings/mask-follows-its-file", test_mask_follows_its_file);
