@@ -10,8 +10,8 @@ static gboolean is_beyond(double high, double low, double margin) {
 }
 
 gboolean cuv_alarm_rule_check(const CuvAlarmRule *rule, GError **error) {
-  gboolean has_above = cuv_alarm_limit_is_set(rule->above);
-  gboolean has_below = cuv_alarm_limit_is_set(rule->below);
+  gboolean has_above = cuv_upper_limit_is_set(rule->above);
+  gboolean has_below = cuv_lower_limit_is_set(rule->below);
   if (!has_above && !has_below)
     return cuv_fail(error, CUV_ERROR_SETTINGS, "Neither above nor below is set");
   if (has_above && has_below && !is_beyond(rule->above, rule->below, 2 * rule->hysteresis))
@@ -22,24 +22,24 @@ gboolean cuv_alarm_rule_check(const CuvAlarmRule *rule, GError **error) {
 }
 
 gboolean cuv_alarm_exceeds(const CuvAlarmRule *rule, double value) {
-  return (cuv_alarm_limit_is_set(rule->above) && value >= rule->above) ||
-         (cuv_alarm_limit_is_set(rule->below) && value <= rule->below);
+  return (cuv_upper_limit_is_set(rule->above) && value >= rule->above) ||
+         (cuv_lower_limit_is_set(rule->below) && value <= rule->below);
 }
 
 double cuv_alarm_nearer_limit(const CuvAlarmRule *rule, double value) {
-  if (!cuv_alarm_limit_is_set(rule->below))
+  if (!cuv_lower_limit_is_set(rule->below))
     return rule->above;
-  if (!cuv_alarm_limit_is_set(rule->above))
+  if (!cuv_upper_limit_is_set(rule->above))
     return rule->below;
   return rule->above - value <= value - rule->below ? rule->above : rule->below;
 }
 
 /* What has sunk out of sight is safe from an upper limit, but not from a lower one. */
 static gboolean is_safe(const CuvAlarmRule *rule, double value) {
-  gboolean has_below = cuv_alarm_limit_is_set(rule->below);
+  gboolean has_below = cuv_lower_limit_is_set(rule->below);
   if (isnan(value))
     return !has_below;
-  return (!cuv_alarm_limit_is_set(rule->above) ||
+  return (!cuv_upper_limit_is_set(rule->above) ||
           is_beyond(rule->above, value, rule->hysteresis)) &&
          (!has_below || is_beyond(value, rule->below, rule->hysteresis));
 }
@@ -65,7 +65,8 @@ static gboolean should_clear(CuvAlarmState *state, const CuvAlarmRule *rule, dou
 
 gboolean cuv_alarm_step(CuvAlarmState *state, const CuvAlarmRule *rule, double value,
                         double seconds) {
-  gboolean changes = (state->raised ? should_clear : should_raise)(state, rule, value, seconds);
+  gboolean changes = state->raised ? should_clear(state, rule, value, seconds)
+                                   : should_raise(state, rule, value, seconds);
   if (changes)
     *state = (CuvAlarmState){.raised = !state->raised};
   return changes;

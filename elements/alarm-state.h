@@ -1,11 +1,12 @@
 /* When an alarm raises and clears. It knows only values and how long they lasted. */
 #pragma once
 
-#include <glib.h>
+#include "ops/limit.h"
 
 typedef struct {
-  double above, below; /* Unset is G_MAXDOUBLE and -G_MAXDOUBLE. */
-  double hysteresis, dwell_seconds, clear_seconds;
+  double above, below; /* Either may be unset: CUV_NO_UPPER_LIMIT, CUV_NO_LOWER_LIMIT. */
+  double hysteresis;   /* In the value's unit, as the limits are. */
+  double dwell_seconds, clear_seconds;
 } CuvAlarmRule;
 
 /* Zeroed, it is clear. */
@@ -14,10 +15,6 @@ typedef struct {
   double exceeded_seconds; /* Toward raising. */
   double safe_seconds;     /* Toward clearing. */
 } CuvAlarmState;
-
-static inline gboolean cuv_alarm_limit_is_set(double limit) {
-  return ABS(limit) < G_MAXDOUBLE;
-}
 
 /* Refuses a rule that can never raise, or never clear. */
 gboolean cuv_alarm_rule_check(const CuvAlarmRule *rule, GError **error);

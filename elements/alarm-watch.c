@@ -6,16 +6,26 @@
 #include "ops/error.h"
 
 #include <math.h>
+#include <string.h>
 
-static const CuvField *field_called(const CuvResult *result, const char *name) {
+static const CuvField *field_with_suffix(const CuvResult *result, const char *stem,
+                                         const char *suffix) {
   for (const CuvField *field = result->type->record.fields; field->name; field++)
-    if (g_str_equal(field->name, name))
+    if (g_str_has_prefix(field->name, stem) && g_str_equal(field->name + strlen(stem), suffix))
       return field;
   return NULL;
 }
 
+static const CuvField *field_called(const CuvResult *result, const char *name) {
+  return field_with_suffix(result, name, "");
+}
+
 static const CuvLabelResult *as_labels(const CuvResult *result) {
   return result->type == &cuv_label_result_type ? (const CuvLabelResult *)result : NULL;
+}
+
+static gboolean has_no_region(const CuvResult *result) {
+  return as_labels(result) && as_labels(result)->labels.count == 0;
 }
 
 /* Other alarms' results are not measurements. */
@@ -70,15 +80,14 @@ static gboolean read_value(CuvWatch *watch, GError **error) {
   if (at && isnan(watch->value))
     return cuv_fail(error, CUV_ERROR_SETTINGS, "field='%s' of '%s' is not a single number",
                     field->name, result->source);
-  if (!at && !(as_labels(result) && as_labels(result)->labels.count == 0))
+  if (!at && !has_no_region(result))
     return cuv_fail(error, CUV_ERROR_SETTINGS, "'%s' gives no value for field='%s'", result->source,
                     field->name);
   return TRUE;
 }
 
 static gboolean read_coordinate(const CuvWatch *watch, const char *suffix, guint32 *coordinate) {
-  g_autofree char *name = g_strconcat(watch->field->name, suffix, NULL);
-  const CuvField *field = field_called(watch->result, name);
+  const CuvField *field = field_with_suffix(watch->result, watch->field->name, suffix);
   const guint32 *at = field ? cuv_field_find(field, watch->result, watch->result) : NULL;
   if (at)
     *coordinate = *at;
@@ -103,8 +112,12 @@ gboolean cuv_watch_find(CuvWatch *watch, GstBuffer *buffer, const char *source, 
   return read_value(watch, error);
 }
 
+static gboolean watches(const CuvWatch *watch, const char *field) {
+  return g_str_equal(watch->field->name, field);
+}
+
 static const CuvLabelResult *as_hottest_region(const CuvWatch *watch) {
-  return g_str_equal(watch->field->name, "max") ? as_labels(watch->result) : NULL;
+  return watches(watch, "max") ? as_labels(watch->result) : NULL;
 }
 
 double cuv_watch_floor(const CuvWatch *watch) {
@@ -112,7 +125,7 @@ double cuv_watch_floor(const CuvWatch *watch) {
 }
 
 static gboolean check_floor(const CuvWatch *watch, const char *name, double limit, GError **error) {
-  if (cuv_alarm_limit_is_set(limit) && limit < cuv_watch_floor(watch))
+  if (limit < cuv_watch_floor(watch))
     return cuv_fail(error, CUV_ERROR_SETTINGS, "%s=%g is hidden by threshold=%g of '%s'", name,
                     limit, cuv_watch_floor(watch), watch->result->source);
   return TRUE;
@@ -120,25 +133,24 @@ static gboolean check_floor(const CuvWatch *watch, const char *name, double limi
 
 gboolean cuv_watch_check(const CuvWatch *watch, const CuvAlarmRule *rule, GError **error) {
   const CuvLabelResult *labels = as_hottest_region(watch);
-  if (labels && cuv_alarm_limit_is_set(rule->above) && rule->above > labels->most_max)
+  gboolean has_above = cuv_upper_limit_is_set(rule->above);
+  gboolean has_below = cuv_lower_limit_is_set(rule->below);
+  if (labels && has_above && rule->above > labels->most_max)
     return cuv_fail(error, CUV_ERROR_SETTINGS, "above=%g is hidden by threshold-max=%g of '%s'",
                     rule->above, labels->most_max, watch->result->source);
-  return check_floor(watch, "above", rule->above, error) &&
-         check_floor(watch, "below", rule->below, error);
-}
-
-static gboolean watches(const CuvWatch *watch, const char *field) {
-  return g_str_equal(watch->field->name, field);
+  return (!has_above || check_floor(watch, "above", rule->above, error)) &&
+         (!has_below || check_floor(watch, "below", rule->below, error));
 }
 
 static char *find_limit_out_of_reach(const CuvWatch *watch, const CuvAlarmRule *rule,
                                      guint32 top_sample) {
   if (watch->field->kind != CUV_FIELD_SAMPLE && watch->field->kind != CUV_FIELD_LEVEL)
     return NULL;
-  double least = cuv_result_reading(watch->result, 0),
-         most = cuv_result_reading(watch->result, top_sample);
-  gboolean too_high = cuv_alarm_limit_is_set(rule->above) && rule->above > most;
-  if (!too_high && !(cuv_alarm_limit_is_set(rule->below) && rule->below < least))
+  double least = cuv_result_reading(watch->result, 0);
+  double most = cuv_result_reading(watch->result, top_sample);
+  gboolean too_high = cuv_upper_limit_is_set(rule->above) && rule->above > most;
+  gboolean too_low = cuv_lower_limit_is_set(rule->below) && rule->below < least;
+  if (!too_high && !too_low)
     return NULL;
   return g_strdup_printf("%s=%g is out of reach: its readings go from %g to %g",
                          too_high ? "above" : "below", too_high ? rule->above : rule->below, least,
@@ -147,7 +159,7 @@ static char *find_limit_out_of_reach(const CuvWatch *watch, const CuvAlarmRule *
 
 static char *find_in_labels(const CuvWatch *watch, const CuvAlarmRule *rule) {
   const CuvLabelResult *labels = as_labels(watch->result);
-  gboolean watches_growth = cuv_alarm_limit_is_set(rule->above) && !watches(watch, "count");
+  gboolean watches_growth = cuv_upper_limit_is_set(rule->above) && !watches(watch, "count");
   if (watches_growth && watches(watch, "max") && isfinite(labels->most_max))
     return g_strdup_printf("a spot that passes threshold-max=%g is no longer seen",
                            labels->most_max);
@@ -169,5 +181,7 @@ static char *find_in_histogram(const CuvWatch *watch, const CuvAlarmRule *rule) 
 }
 
 char *cuv_watch_find_blind_spot(const CuvWatch *watch, const CuvAlarmRule *rule) {
-  return as_labels(watch->result) ? find_in_labels(watch, rule) : find_in_histogram(watch, rule);
+  if (watch->result->type == &cuv_histogram_result_type)
+    return find_in_histogram(watch, rule);
+  return as_labels(watch->result) ? find_in_labels(watch, rule) : NULL;
 }

@@ -7,10 +7,10 @@
 typedef struct {
   const CuvResult *result; /* The buffer's. */
   const CuvField *field;
-  double value; /* NaN if it is left out because there is no region. */
-  const char *unit;
+  double value;     /* NaN if it is left out because there is no region. */
+  const char *unit; /* Of the value. It lasts as long as the result. */
   gboolean has_position;
-  guint32 x, y;
+  guint32 x, y; /* From the fields of the same name with "-x" and "-y". */
 } CuvWatch;
 
 /* `source` may be NULL. Anything but one result with that field, as a number, is an error. */

@@ -1,7 +1,6 @@
 /* visionalarm watches one number in the results on each buffer. It never maps the pixels.
  *
- *   gst-launch-1.0 -m visiontestsrc num-buffers=300 ! cudalabel threshold=9000 post-messages=false
- * \ ! visionalarm above=10000 hysteresis=100 dwell-seconds=0.5 ! fakesink
+ *   gst-launch-1.0 -m visiontestsrc ! cudalabel threshold=9000 ! visionalarm above=10000 ! fakesink
  *
  * docs/elements/alarm.md defines the fields below. */
 #include "elements/alarm.h"
@@ -25,10 +24,10 @@ typedef struct {
 typedef struct {
   CuvAlarmState state;
   CuvPace pace;
-  guint64 frames;
+  guint64 frames;      /* Unlike the pace's, these go on through a flush. */
   GstClockTime period; /* Of the caps' frame rate. */
   GstClockTime since_posted;
-  gconstpointer watched_origin, watched_field;
+  gconstpointer watched_origin, watched_field; /* The last frame's, only to compare. */
   gboolean warned_of_pace, warned_of_hysteresis, warned_of_absence, warned_of_blind_spot;
 } Run;
 
@@ -49,9 +48,9 @@ static const CuvOption options[] = {
      .help = "The number to watch: a result's own field, not a region's"},
     {"source", CUV_OPTION_TEXT, PLACE(source),
      .help = "The measuring element's name. It may be unset if just one result has the field"},
-    {"above", CUV_OPTION_DOUBLE, PLACE(rule.above), -G_MAXDOUBLE, G_MAXDOUBLE, G_MAXDOUBLE,
+    {"above", CUV_OPTION_DOUBLE, PLACE(rule.above), -G_MAXDOUBLE, G_MAXDOUBLE, CUV_NO_UPPER_LIMIT,
      "A value at or above this exceeds, in the field's unit. The default is unset"},
-    {"below", CUV_OPTION_DOUBLE, PLACE(rule.below), -G_MAXDOUBLE, G_MAXDOUBLE, -G_MAXDOUBLE,
+    {"below", CUV_OPTION_DOUBLE, PLACE(rule.below), -G_MAXDOUBLE, G_MAXDOUBLE, CUV_NO_LOWER_LIMIT,
      "A value at or below this exceeds, in the field's unit. The default is unset"},
     {"dwell-seconds", CUV_OPTION_DOUBLE, PLACE(rule.dwell_seconds), 0, G_MAXDOUBLE, 0,
      "Raise once exceeding frames have outlasted the others by this many seconds"},
@@ -143,7 +142,7 @@ static void warn_once(VisionAlarm *self, const CuvAlarmRule *rule, const CuvWatc
     cuv_post_warning(self,
                      "hysteresis=%g is cut short: the alarm clears below threshold=%g of '%s'",
                      rule->hysteresis, cuv_watch_floor(watch), watch->result->source);
-  if (isnan(watch->value) && cuv_alarm_limit_is_set(rule->below) &&
+  if (isnan(watch->value) && cuv_lower_limit_is_set(rule->below) &&
       is_first(&run->warned_of_absence))
     cuv_post_warning(
         self,
@@ -164,9 +163,11 @@ static void judge(VisionAlarm *self, const Settings *settings, const CuvWatch *w
   Run *run = &self->run;
   CuvResult *common = &result->common;
   gboolean starts = run->pace.frames == 0;
-  CuvPaceStep step =
-      cuv_pace_step(&run->pace, (CuvFrameTimes){common->running_time, common->duration, run->period,
-                                                gst_util_get_timestamp()});
+  CuvFrameTimes times = {.running_time = common->running_time,
+                         .duration = common->duration,
+                         .period = run->period,
+                         .arrival = gst_util_get_timestamp()};
+  CuvPaceStep step = cuv_pace_step(&run->pace, times);
   warn_once(self, &settings->rule, watch, step);
   follow_subject(run, watch);
   result->changed = cuv_alarm_step(&run->state, &settings->rule, watch->value,

@@ -9,26 +9,24 @@
 #define NONE GST_CLOCK_TIME_NONE
 #define FRAMES 200
 
-static int random_in(int least, int most) {
-  return g_test_rand_int_range(least, most + 1);
-}
-
 static ReferenceRule random_rule(void) {
-  int sides = random_in(1, 3);
+  int sides = random_between(1, 3);
   return (ReferenceRule){.has_above = sides & 1,
                          .has_below = sides & 2,
-                         .above = random_in(305, 310),
-                         .below = random_in(290, 295),
-                         .hysteresis = random_in(0, 4),
-                         .dwell_ms = 10 * random_in(0, 20),
-                         .clear_ms = 10 * random_in(0, 20)};
+                         .above = random_between(305, 310),
+                         .below = random_between(290, 295),
+                         .hysteresis = random_between(0, 4),
+                         .dwell_ms = 10 * random_between(0, 20),
+                         .clear_ms = 10 * random_between(0, 20)};
 }
 
 /* In tenths, which binary numbers do not hold exactly. */
 static CuvAlarmRule in_tenths(const ReferenceRule *rule) {
-  return (CuvAlarmRule){rule->has_above ? rule->above / 10.0 : G_MAXDOUBLE,
-                        rule->has_below ? rule->below / 10.0 : -G_MAXDOUBLE,
-                        rule->hysteresis / 10.0, rule->dwell_ms / 1e3, rule->clear_ms / 1e3};
+  return (CuvAlarmRule){.above = rule->has_above ? rule->above / 10.0 : CUV_NO_UPPER_LIMIT,
+                        .below = rule->has_below ? rule->below / 10.0 : CUV_NO_LOWER_LIMIT,
+                        .hysteresis = rule->hysteresis / 10.0,
+                        .dwell_seconds = rule->dwell_ms / 1e3,
+                        .clear_seconds = rule->clear_ms / 1e3};
 }
 
 static void test_follows_the_definition(void) {
@@ -38,9 +36,9 @@ static void test_follows_the_definition(void) {
     ReferenceFrame frames[FRAMES];
     bool expected[FRAMES];
     for (int i = 0, value = 300; i < FRAMES; i++) {
-      value += random_in(-4, 4);
+      value += random_between(-4, 4);
       value = CLAMP(value, 285, 315);
-      frames[i] = (ReferenceFrame){random_in(0, 15) > 0, value, 10 * random_in(1, 5)};
+      frames[i] = (ReferenceFrame){random_between(0, 15) > 0, value, 10 * random_between(1, 5)};
     }
     reference_alarm(&plain, frames, FRAMES, expected);
 
@@ -61,7 +59,10 @@ static void test_follows_the_definition(void) {
 static void test_noise_within_the_hysteresis_never_chatters(void) {
   for (int round = 0; round < rounds(300); round++) {
     double noise = g_test_rand_double_range(0.1, 10);
-    CuvAlarmRule rule = {100, -G_MAXDOUBLE, 2 * noise, g_test_rand_double_range(0, 1)};
+    CuvAlarmRule rule = {.above = 100,
+                         .below = CUV_NO_LOWER_LIMIT,
+                         .hysteresis = 2 * noise,
+                         .dwell_seconds = g_test_rand_double_range(0, 1)};
     CuvAlarmState state = {0};
     int changes = 0;
     for (int i = 0; i < 2000; i++) {
@@ -74,7 +75,7 @@ static void test_noise_within_the_hysteresis_never_chatters(void) {
 
 static void test_rounded_durations_reach_the_dwell_on_time(void) {
   for (int fps = 1; fps <= 240; fps++) {
-    CuvAlarmRule rule = {1, -G_MAXDOUBLE, .dwell_seconds = 10};
+    CuvAlarmRule rule = {.above = 1, .below = CUV_NO_LOWER_LIMIT, .dwell_seconds = 10};
     CuvAlarmState state = {0};
     GstClockTime duration = GST_SECOND / fps;
     int frames = 1;
@@ -87,8 +88,9 @@ static void test_rounded_durations_reach_the_dwell_on_time(void) {
 /* Whatever is missing or broken, a steady source's frames count for their true length. */
 static void test_any_one_clue_gives_the_pace(void) {
   for (int round = 0; round < rounds(500); round++) {
-    GstClockTime period = GST_MSECOND * random_in(1, 5000);
-    int stamps = random_in(0, 3), durations = random_in(0, 2), has_rate = random_in(0, 1);
+    GstClockTime period = GST_MSECOND * random_between(1, 5000);
+    int stamps = random_between(0, 3), durations = random_between(0, 2),
+        has_rate = random_between(0, 1);
     CuvPace pace = {0};
     for (guint64 i = 0; i < 30; i++) {
       const GstClockTime times[] = {i * period, NONE, 7, (30 - i) * period};
@@ -106,9 +108,10 @@ static void test_any_one_clue_gives_the_pace(void) {
 
 static void test_a_gap_is_no_duration(void) {
   for (int round = 0; round < rounds(500); round++) {
-    GstClockTime period = GST_MSECOND * random_in(1, 100), gap = GST_SECOND * random_in(1, 1000);
-    GstClockTime duration = random_in(0, 1) ? period : NONE;
-    guint64 after_gap = random_in(1, 20);
+    GstClockTime period = GST_MSECOND * random_between(1, 100),
+                 gap = GST_SECOND * random_between(1, 1000);
+    GstClockTime duration = random_between(0, 1) ? period : NONE;
+    guint64 after_gap = random_between(1, 20);
     CuvPace pace = {0};
     for (guint64 i = 0; i < 40; i++) {
       CuvFrameTimes frame = {i * period + (i >= after_gap ? gap : 0), duration, period, i};

@@ -10,8 +10,9 @@
 #define NONE GST_CLOCK_TIME_NONE
 #define CELSIUS "scale=0.04 offset=-273.15 unit=C"
 #define BACKGROUND 10
+#define LARGEST "1.7976931348623157e308" /* G_MAXDOUBLE */
 
-/* A frame of BACKGROUND, but for one pixel at (5, 2). */
+/* A frame of BACKGROUND, but for one pixel at (5, 2). This sets the rig's caps too. */
 static GstBuffer *frame_with(Rig *rig, int sample) {
   g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY16_LE, 8, 4);
   picture_fill(picture, BACKGROUND);
@@ -161,8 +162,7 @@ static void test_fields(void) {
       "visionalarm, timestamp=(guint64)40000000, stream-time=(guint64)40000000, "
       "running-time=(guint64)40000000, duration=(guint64)40000000, frame=(guint64)1, backend=%s, "
       "unit=C, state=raised, changed=true, exceeds=true, watched=hot, field=(string)max, "
-      "value=30.0, "
-      "limit=30.0, x=(uint)5, y=(uint)2",
+      "value=30.0, limit=30.0, x=(uint)5, y=(uint)2",
       test_backend());
   g_autoptr(GstStructure) expected = gst_structure_from_string(text, NULL);
   g_assert_true(gst_structure_is_equal(message, expected));
@@ -180,6 +180,15 @@ static void test_both_limits(void) {
   for (gsize i = 0; i < G_N_ELEMENTS(limits); i++) {
     g_autoptr(GstStructure) message = rig_take_result(rig, "visionalarm");
     g_assert_cmpfloat(field_double(message, "limit"), ==, limits[i]);
+  }
+}
+
+/* A limit is unset only at the far end of its own side. */
+static void test_a_limit_that_every_value_exceeds(void) {
+  static const char *const limits[] = {"above=-" LARGEST, "below=" LARGEST};
+  for (gsize i = 0; i < G_N_ELEMENTS(limits); i++) {
+    g_autoptr(Rig) rig = rig_new("cudahistogram ! visionalarm %s", limits[i]);
+    assert_states(rig, "19", "RR");
   }
 }
 
@@ -298,6 +307,8 @@ static void test_what_cannot_work_is_an_error(void) {
       {"cudahistogram ! visionalarm", "Neither above nor below*"},
       {"cudahistogram ! visionalarm above=1 below=2", "No value is safe*below=2*above=1*"},
       {"cudahistogram ! visionalarm above=9 below=1 hysteresis=4", "No value is safe*"},
+      {"cudahistogram ! visionalarm above=-" LARGEST " below=1", "No value is safe*"},
+      {"cudahistogram ! visionalarm above=1 below=" LARGEST, "No value is safe*"},
       {"visionalarm above=1", "A frame has no results*"},
       {"cudalabel name=a ! cudalabel name=b ! visionalarm above=1 source=c", "*'c'*'a', 'b'"},
       {"cudalabel name=a ! cudahistogram name=b ! visionalarm above=1", "Both 'a' and 'b'*'max'*"},
@@ -310,6 +321,7 @@ static void test_what_cannot_work_is_an_error(void) {
       {"cudalabel ! visionalarm above=1 field=threshold-dark", "*no value for*"},
       {"cudalabel name=a " CELSIUS " threshold=80 ! visionalarm above=79.9",
        "above=79.9 is hidden by threshold=80 of 'a'"},
+      {"cudalabel threshold=" LARGEST " ! visionalarm above=1", "above=1 is hidden*"},
       {"cudalabel threshold-max=100 ! visionalarm above=101", "*hidden by threshold-max=100*"},
       {"cudalabel mode=robust threshold=80 ! visionalarm below=70", "below=70 is hidden*"},
   };
@@ -336,7 +348,7 @@ static void test_a_result_that_goes_missing_or_doubles_is_an_error(void) {
   g_assert_cmpint(rig_push_buffer(rig, bare), ==, GST_FLOW_ERROR);
   rig_assert_problem(rig, GST_MESSAGE_ERROR, "A frame has no results*");
 
-  gst_buffer_unref(frame_with(second, 900));
+  gst_buffer_unref(frame_with(second, 900)); /* For its caps. */
   GstBuffer *twice = measure_in(second, measure_in(first, frame_with(first, 900)));
   g_assert_cmpint(rig_push_buffer(rig, twice), ==, GST_FLOW_ERROR);
   rig_assert_problem(rig, GST_MESSAGE_ERROR, "source='h' names more than one result");
@@ -386,6 +398,7 @@ int main(int argc, char **argv) {
   add_element_test("alarm/posting", test_posts_first_changes_and_heartbeats);
   add_element_test("alarm/fields", test_fields);
   add_element_test("alarm/both-limits", test_both_limits);
+  add_element_test("alarm/always-exceeds", test_a_limit_that_every_value_exceeds);
   add_element_test("alarm/saturated", test_a_count_has_no_reading_unit);
   add_element_test("alarm/no-region-and-below", test_no_region_never_clears_a_lower_limit);
   add_element_test("alarm/threshold-in-hysteresis", test_a_threshold_inside_the_hysteresis_warns);
