@@ -23,7 +23,7 @@ typedef struct {
   CuvFilter parent;
   /* Under the object lock. */
   GstBuffer *latest_legend; /* While the window is automatic, and has seen a frame. */
-  int top;                  /* The container's. */
+  int top;                  /* The greatest sample of the input's format. */
 
   /* The streaming thread's own. */
   CuvStore *legends;
@@ -60,8 +60,9 @@ typedef struct {
 typedef struct {
   CuvLevelsSettings levels;
   Auto mode;
-  /* One g_object_set() may move both levels, and they may cross on the way. */
-  GThread *mover;
+  /* One g_object_set() may move both levels, and they may cross on the way. Frames that meet them
+   * crossed use the levels from before the call. */
+  GThread *mover; /* The thread that is in such a call, or NULL. */
   Levels before_moving;
 } Settings;
 
@@ -167,12 +168,18 @@ static void turn_off(CudaLevels *self, Auto from) {
   g_object_notify(G_OBJECT(self), "auto");
 }
 
-static void set_moving(CudaLevels *self, gboolean is_moving) {
+static void begin_moving(CudaLevels *self) {
   Settings *settings = cuv_filter_lock_settings(&self->parent);
   if (!settings->mover)
     settings->before_moving = (Levels){settings->levels.lower, settings->levels.upper};
-  if (is_moving || settings->mover == g_thread_self())
-    settings->mover = is_moving ? g_thread_self() : NULL;
+  settings->mover = g_thread_self();
+  cuv_filter_unlock_settings(&self->parent);
+}
+
+static void end_moving(CudaLevels *self) {
+  Settings *settings = cuv_filter_lock_settings(&self->parent);
+  if (settings->mover == g_thread_self())
+    settings->mover = NULL;
   cuv_filter_unlock_settings(&self->parent);
 }
 
@@ -190,13 +197,13 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
   if (moves_level || (g_str_equal(spec->name, "auto") && g_value_get_enum(value) == AUTO_OFF))
     turn_off(self, current_mode(self));
   if (moves_level)
-    set_moving(self, TRUE);
+    begin_moving(self);
   class_of(object)->set_option(object, id, value, spec);
 }
 
 /* GObject calls this once a call's properties are all set. */
 static void dispatch_properties_changed(GObject *object, guint count, GParamSpec **specs) {
-  set_moving((CudaLevels *)object, FALSE);
+  end_moving((CudaLevels *)object);
   G_OBJECT_CLASS(PARENT_CLASS)->dispatch_properties_changed(object, count, specs);
 }
 
@@ -256,27 +263,34 @@ static gboolean process(CuvFilter *filter, CuvJob *job, GError **error) {
   CuvFrame *legend = cuv_frame_in(self->legend);
   gboolean at_once = self->starts_afresh || settings->mode == AUTO_SINGLE;
   self->starts_afresh = FALSE;
-  CuvLevelsFrame frame = {job->in, job->out, self->encoding,
-                          at_once ? INFINITY : self->elapsed_seconds,
-                          (CuvLegend *)cuv_frame_begin_write(legend, job->worker->queue, error)};
+  CuvLevelsFrame frame = {
+      .in = job->in,
+      .out = job->out,
+      .encoding = self->encoding,
+      .elapsed_seconds = at_once ? INFINITY : self->elapsed_seconds,
+      .legend = (CuvLegend *)cuv_frame_begin_write(legend, job->worker->queue, error)};
   return frame.legend && cuv_levels(job->worker, &levels, &frame, error) &&
          cuv_frame_end_write(legend, job->worker->queue, error);
+}
+
+/* Makes the legend in hand the one that properties read, unless `auto` has just been turned off. */
+static void publish_legend(CudaLevels *self) {
+  const Settings *now = cuv_filter_lock_settings(&self->parent);
+  G_GNUC_UNUSED g_autoptr(GstBuffer) old = NULL; /* Let go outside the lock. */
+  if (now->mode != AUTO_OFF) {
+    old = self->latest_legend;
+    self->latest_legend = g_steal_pointer(&self->legend);
+  }
+  cuv_filter_unlock_settings(&self->parent);
 }
 
 static void deliver(CuvFilter *filter, const CuvJob *job, GstBuffer *output) {
   CudaLevels *self = (CudaLevels *)filter;
   const Settings *settings = job->settings;
   cuv_buffer_add_levels(output, self->legend, settings->levels.palette);
-
-  GstBuffer *spare = g_steal_pointer(&self->legend);
-  const Settings *next = cuv_filter_lock_settings(filter);
-  if (settings->mode != AUTO_OFF && next->mode != AUTO_OFF) {
-    GstBuffer *latest = spare;
-    spare = self->latest_legend;
-    self->latest_legend = latest;
-  }
-  cuv_filter_unlock_settings(filter);
-  gst_clear_buffer(&spare);
+  if (settings->mode != AUTO_OFF)
+    publish_legend(self);
+  gst_clear_buffer(&self->legend);
   if (settings->mode == AUTO_SINGLE)
     turn_off(self, AUTO_SINGLE);
 }
@@ -330,7 +344,8 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   return PARENT_CLASS->sink_event(transform, event);
 }
 
-/* The last window stays readable, with no hold on the device. */
+/* The last window stays readable, with no hold on the device. The loop is for another thread that
+ * changes the mode meanwhile. */
 static gboolean stop(GstBaseTransform *transform) {
   CudaLevels *self = (CudaLevels *)transform;
   Auto mode;

@@ -5,8 +5,9 @@
 
 #include <string.h>
 
+/* A worker's last part, and what it was made from. */
 typedef struct {
-  gsize serial;
+  gsize serial; /* The mask's, or 0 while `part` is not complete. */
   CuvRect region;
   CuvMaskPart part;
 } KeptPart;
@@ -15,8 +16,10 @@ typedef struct {
 static CuvMask *wrap(CuvImage *image, const char *name) {
   static gsize masks_made;
   CuvMask *mask = g_atomic_rc_box_new(CuvMask);
-  *mask =
-      (CuvMask){image->planes[0], g_atomic_pointer_add(&masks_made, 1) + 1, g_strdup(name), image};
+  *mask = (CuvMask){.plane = image->planes[0],
+                    .serial = g_atomic_pointer_add(&masks_made, 1) + 1,
+                    .name = g_strdup(name),
+                    .block = image};
   return mask;
 }
 
@@ -76,7 +79,11 @@ static gboolean upload_part(CuvWorker *worker, const CuvMask *mask, CuvMaskPart 
       cuv_worker_scratch(worker, "mask.part", CUV_SIDE_DEVICE, size + CUV_MASK_SLACK, error);
   if (!on_device)
     return FALSE;
-  part->plane = (CuvPlane){on_device, box.width, box.width, box.height, 1};
+  part->plane = (CuvPlane){.data = on_device,
+                           .stride = box.width,
+                           .width = box.width,
+                           .height = box.height,
+                           .pixel_bytes = 1};
   uint8_t *tight = cuv_worker_scratch(worker, "mask.staged", CUV_SIDE_HOST, size, error);
   if (!tight)
     return FALSE;
@@ -92,7 +99,7 @@ gboolean cuv_mask_select(CuvWorker *worker, const CuvMask *mask, CuvRect region,
   if (!kept)
     return FALSE;
   if (kept->serial != mask->serial || memcmp(&kept->region, &region, sizeof region) != 0) {
-    *kept = (KeptPart){0, region, find_part(mask, region)};
+    *kept = (KeptPart){.region = region, .part = find_part(mask, region)};
     if (kept->part.pixels == 0)
       return cuv_fail(error, CUV_ERROR_SETTINGS,
                       "The mask %s leaves nothing to measure in the %dx%d region at %d, %d",
