@@ -83,9 +83,17 @@ static void test_every_property_arrives(void) {
       "cudalevels name=levels lower-saturation=0.2 upper-saturation=0.1 damping-seconds=0.1 "
       "min-span=80 mapping=plateau plateau=0.9 gamma=1.5 palette=rainbow roi-x=3 roi-y=5 "
       "roi-width=20 roi-height=9 ! capsfilter caps=video/x-raw,format=BGRx");
-  CuvLevelsSettings settings = {
-      {3, 5, 20, 9},      TRUE, 0, 65535, 0.2, 0.1, 0.1, 80, CUV_MAPPING_PLATEAU, 0.9, 1.5,
-      CUV_PALETTE_RAINBOW};
+  CuvLevelsSettings settings = {.roi = {3, 5, 20, 9},
+                                .automatic = TRUE,
+                                .upper = 65535,
+                                .lower_saturation = 0.2,
+                                .upper_saturation = 0.1,
+                                .damping_seconds = 0.1,
+                                .min_span = 80,
+                                .mapping = CUV_MAPPING_PLATEAU,
+                                .plateau = 0.9,
+                                .gamma = 1.5,
+                                .palette = CUV_PALETTE_RAINBOW};
   check_frames(rig, &settings, CUV_FORMAT_GRAY16_LE, (CuvEncoding){0});
 }
 
@@ -209,16 +217,16 @@ static void test_single(void) {
   int notices = 0;
   g_autoptr(Rig) rig = rig_new("cudalevels name=levels");
   show_flat(rig, 3000);
+  count_notices(rig, &notices);
   for (int sample = 7400; sample <= 8400; sample += 1000) {
     rig_set(rig, "levels", "auto", "single");
-    if (sample == 7400)
-      count_notices(rig, &notices);
     g_assert_cmpint(show_flat(rig, sample), ==, 128);
     g_assert_true(is_off(rig));
     g_assert_cmpint(show_flat(rig, sample + 8), ==, 191);
     assert_window(rig, sample - 16, sample + 16);
   }
-  g_assert_cmpint(notices, ==, 3);
+  /* Each round has one for the setting, and one for turning off. */
+  g_assert_cmpint(notices, ==, 4);
 }
 
 /* Frozen notices stand for the middle of a g_object_set() on another thread. */

@@ -25,80 +25,64 @@ static void test_histogram_properties(void) {
   assert_histogram_message(message, &settings, in);
 }
 
-static void test_label_properties(void) {
-  static const struct {
-    const char *text;
-    CuvLabelSettings settings;
-  } cases[] = {
-      {"",
-       {.threshold = -G_MAXDOUBLE,
-        G_MAXDOUBLE,
-        .connectivity = 8,
-        .min_area = 1,
-        .max_regions = 64}},
-      {"threshold=140 threshold-max=250 connectivity=4 min-area=2 max-area=30 max-regions=0 "
-       "sort-by=area shape=true contours=true channel=red roi-x=5 roi-height=40 output=labels",
-       {{{5, 0, 0, 40}, CUV_CHANNEL_RED},
-        .threshold = 140,
-        250,
-        .connectivity = 4,
-        .min_area = 2,
-        .max_area = 30,
-        .sort_by = CUV_SORT_BY_AREA,
-        .shape = TRUE,
-        .contours = TRUE,
-        .output = CUV_LABEL_OUTPUT_LABELS}},
-      {"mode=sigma sigma-factor=1.5 polarity=both close-radius=1 max-regions=3 sort-by=label "
-       "output=mask",
-       {.threshold = -G_MAXDOUBLE,
-        G_MAXDOUBLE,
-        CUV_LABEL_MODE_SIGMA,
-        1.5,
-        CUV_POLARITY_BOTH,
-        8,
-        .close_radius = 1,
-        .min_area = 1,
-        .max_regions = 3,
-        .sort_by = CUV_SORT_BY_LABEL,
-        .output = CUV_LABEL_OUTPUT_MASK}},
-      {"mode=otsu polarity=dark open-radius=1 output=contours",
-       {.threshold = -G_MAXDOUBLE,
-        G_MAXDOUBLE,
-        CUV_LABEL_MODE_OTSU,
-        4,
-        CUV_POLARITY_DARK,
-        8,
-        .open_radius = 1,
-        .min_area = 1,
-        .max_regions = 64,
-        .output = CUV_LABEL_OUTPUT_CONTOURS}},
-      {"mode=robust output=color",
-       {.threshold = -G_MAXDOUBLE,
-        G_MAXDOUBLE,
-        CUV_LABEL_MODE_ROBUST,
-        4,
-        .connectivity = 8,
-        .min_area = 1,
-        .max_regions = 64,
-        .output = CUV_LABEL_OUTPUT_COLOR}},
-      {"mode=equal",
-       {.threshold = -G_MAXDOUBLE,
-        G_MAXDOUBLE,
-        CUV_LABEL_MODE_EQUAL,
-        .connectivity = 8,
-        .min_area = 1,
-        .max_regions = 64}},
-  };
+static void check_label(const char *properties, const CuvLabelSettings *settings) {
   g_autoptr(Picture) in = noisy_picture(CUV_FORMAT_BGR);
-  for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-    g_autoptr(Rig) rig = rig_new("cudalabel %s", cases[i].text);
-    g_autoptr(Picture) out = rig_process(rig, in);
-    g_autoptr(GstStructure) message = rig_take_result(rig, "cudalabel");
-    gboolean passes = cases[i].settings.output == CUV_LABEL_OUTPUT_NONE;
-    assert_label_message(message, &cases[i].settings, in, passes ? NULL : out);
-    if (passes)
-      picture_assert_equal(out, in);
-  }
+  g_autoptr(Rig) rig = rig_new("cudalabel %s", properties);
+  g_autoptr(Picture) out = rig_process(rig, in);
+  g_autoptr(GstStructure) message = rig_take_result(rig, "cudalabel");
+  gboolean passes = settings->output == CUV_LABEL_OUTPUT_NONE;
+  assert_label_message(message, settings, in, passes ? NULL : out);
+  if (passes)
+    picture_assert_equal(out, in);
+}
+
+static void test_label_properties(void) {
+  check_label("", &CUV_LABEL_DEFAULTS);
+  CuvLabelSettings settings = {.selection = {{5, 0, 0, 40}, CUV_CHANNEL_RED},
+                               .threshold = 140,
+                               .threshold_max = 250,
+                               .connectivity = 4,
+                               .min_area = 2,
+                               .max_area = 30,
+                               .sort_by = CUV_SORT_BY_AREA,
+                               .shape = TRUE,
+                               .contours = TRUE,
+                               .output = CUV_LABEL_OUTPUT_LABELS};
+  check_label(
+      "threshold=140 threshold-max=250 connectivity=4 min-area=2 max-area=30 max-regions=0 "
+      "sort-by=area shape=true contours=true channel=red roi-x=5 roi-height=40 output=labels",
+      &settings);
+}
+
+static CuvLabelSettings label_in_mode(CuvLabelMode mode, CuvLabelOutput output) {
+  CuvLabelSettings settings = CUV_LABEL_DEFAULTS;
+  settings.mode = mode;
+  settings.output = output;
+  return settings;
+}
+
+static void test_label_modes(void) {
+  CuvLabelSettings sigma = label_in_mode(CUV_LABEL_MODE_SIGMA, CUV_LABEL_OUTPUT_MASK);
+  sigma.sigma_factor = 1.5;
+  sigma.polarity = CUV_POLARITY_BOTH;
+  sigma.close_radius = 1;
+  sigma.max_regions = 3;
+  sigma.sort_by = CUV_SORT_BY_LABEL;
+  check_label(
+      "mode=sigma sigma-factor=1.5 polarity=both close-radius=1 max-regions=3 sort-by=label "
+      "output=mask",
+      &sigma);
+
+  CuvLabelSettings otsu = label_in_mode(CUV_LABEL_MODE_OTSU, CUV_LABEL_OUTPUT_CONTOURS);
+  otsu.polarity = CUV_POLARITY_DARK;
+  otsu.open_radius = 1;
+  check_label("mode=otsu polarity=dark open-radius=1 output=contours", &otsu);
+
+  CuvLabelSettings robust = label_in_mode(CUV_LABEL_MODE_ROBUST, CUV_LABEL_OUTPUT_COLOR);
+  check_label("mode=robust output=color", &robust);
+
+  CuvLabelSettings equal = label_in_mode(CUV_LABEL_MODE_EQUAL, CUV_LABEL_OUTPUT_NONE);
+  check_label("mode=equal", &equal);
 }
 
 static void test_common_fields(void) {
@@ -244,6 +228,7 @@ int main(int argc, char **argv) {
   element_suite_init(&argc, &argv);
   add_element_test("measure/histogram-properties", test_histogram_properties);
   add_element_test("measure/label-properties", test_label_properties);
+  add_element_test("measure/label-modes", test_label_modes);
   add_element_test("measure/common-fields", test_common_fields);
   add_element_test("measure/interval-and-switch", test_interval_and_switch);
   add_element_test("measure/wrong-depth-warns-once", test_wrong_depth_warns_once);

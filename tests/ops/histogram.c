@@ -53,7 +53,8 @@ static void test_peak_at_any_bin_count(CuvWorker *worker) {
     const int values[] = {0, 8192, 16383}, peak_bins[] = {0, bins / 2, bins - 1};
     for (int place = 0; place < 3; place++) {
       picture_fill_rect(in, (CuvRect){0, 128, 128, 1}, values[place]);
-      CuvHistogram result = check(worker, in, (CuvHistogramSettings){.bins = bins, 14});
+      CuvHistogram result =
+          check(worker, in, (CuvHistogramSettings){.bins = bins, .bit_depth = 14});
       g_assert_cmpuint(result.peak_bin, ==, peak_bins[place]);
       g_assert_cmpuint(result.peak_count, >=, 128 + 16384 / bins);
     }
@@ -63,7 +64,8 @@ static void test_peak_at_any_bin_count(CuvWorker *worker) {
 static void test_overexposed(CuvWorker *worker) {
   g_autoptr(Picture) in = flat_picture(CUV_FORMAT_GRAY16_LE, 640, 512, 16383);
   g_autoptr(Picture) plot = picture_new(CUV_FORMAT_GRAY8, 384, 288);
-  CuvHistogram result = check_with_plot(worker, in, (CuvHistogramSettings){.bins = 64, 14}, plot);
+  CuvHistogram result =
+      check_with_plot(worker, in, (CuvHistogramSettings){.bins = 64, .bit_depth = 14}, plot);
   g_assert_cmpuint(result.peak_bin, ==, 63);
   g_assert_cmpuint(result.peak_count, ==, 327680);
   g_assert_cmpuint(result.saturated, ==, 327680);
@@ -91,7 +93,8 @@ static void test_uneven_bins(CuvWorker *worker) {
   static const int values[] = {7000, 7001, 7002, 7003, 7004, 7005, 7006, 7007, 7008, 7009};
   static const guint8 expected[] = {4, 0, 0, 0, 3, 0, 0, 0, 3, 0, 0, 0};
   g_autoptr(Picture) in = row_picture(CUV_FORMAT_GRAY16_LE, values, G_N_ELEMENTS(values));
-  CuvHistogramSettings settings = {.bins = 3, 0, 7000, 7010, .want_counts = TRUE};
+  CuvHistogramSettings settings = {
+      .bins = 3, .range_start = 7000, .range_end = 7010, .want_counts = TRUE};
   CuvImage image = picture_lend(in, worker);
   CuvHistogram result;
   g_assert_true(cuv_histogram(worker, &settings, &image, NULL, &result, NULL));
@@ -191,8 +194,10 @@ static void test_bad_settings_are_errors(CuvWorker *worker) {
     const char *message;
   } cases[] = {
       {{.bins = 1, .bit_depth = 14}, "bit-depth=14 does not fit samples of 8 bits"},
-      {{.bins = 1, 0, 90, 90}, "The range from range-start=90 to range-end=90 is empty"},
-      {{.bins = 1, 6, 64}, "The range from range-start=64 to range-end=64 is empty"},
+      {{.bins = 1, .range_start = 90, .range_end = 90},
+       "The range from range-start=90 to range-end=90 is empty"},
+      {{.bins = 1, .bit_depth = 6, .range_start = 64},
+       "The range from range-start=64 to range-end=64 is empty"},
       {{.bins = 1, .range_end = 65537},
        "The range from range-start=0 to range-end=65537 is not within 0 to 65536"},
       {{.bins = 0}, "bins=0 is not within 1 to 65536"},
@@ -336,7 +341,7 @@ static void test_stuck_pixels(CuvWorker *worker) {
   for (gsize i = 0; i < G_N_ELEMENTS(stuck); i++) {
     picture_set(in, 159 - i, 15 * i, stuck[i]);
     CuvHistogramSettings settings = {
-        .bins = 1000, i % 2 ? 14 : 0, .n_percentiles = 5, {0, 0.01, 50, 99.99, 100}};
+        .bins = 1000, .bit_depth = i % 2 ? 14 : 0, .n_percentiles = 5, {0, 0.01, 50, 99.99, 100}};
     g_assert_cmpuint(check(worker, in, settings).percentiles[4], ==, MAX(stuck[i], 7420));
   }
 }
@@ -345,7 +350,7 @@ static void test_stuck_pixels(CuvWorker *worker) {
 static void test_peak_of_narrow_bins(CuvWorker *worker) {
   static const int values[] = {9, 9, 9, 700, 700, 300, 300, 10, 2000, 2000, 2000};
   g_autoptr(Picture) in = row_picture(CUV_FORMAT_GRAY16_LE, values, G_N_ELEMENTS(values));
-  CuvHistogramSettings settings = {.bins = 3980, 0, 10, 2000};
+  CuvHistogramSettings settings = {.bins = 3980, .range_start = 10, .range_end = 2000};
   CuvHistogram result = check_with_plot(worker, in, settings, NULL);
   g_assert_cmpuint(result.peak_count, ==, 2);
   g_assert_cmpuint(result.peak_bin, ==, 580);

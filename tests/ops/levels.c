@@ -33,8 +33,11 @@ static Picture *run(Stream *stream, CuvWorker *worker, Picture *in, double secon
   Picture *out = picture_new_random_layout(stream->format, in->image.width, in->image.height);
   g_autoptr(Picture) legend = picture_new(CUV_FORMAT_GRAY8, sizeof(CuvLegend), 1);
   CuvImage lent_in = picture_lend(in, worker), lent_out = picture_lend(out, worker);
-  CuvLevelsFrame frame = {&lent_in, &lent_out, stream->encoding, seconds,
-                          (CuvLegend *)picture_lend(legend, worker).planes[0].data};
+  CuvLevelsFrame frame = {.in = &lent_in,
+                          .out = &lent_out,
+                          .encoding = stream->encoding,
+                          .elapsed_seconds = seconds,
+                          .legend = (CuvLegend *)picture_lend(legend, worker).planes[0].data};
   cuv_levels(worker, &stream->settings, &frame, error);
   picture_take_back(out, worker);
   picture_take_back(legend, worker);
@@ -133,9 +136,8 @@ static Picture *noisy_picture(int width, int height, double mean, double sigma) 
   return picture;
 }
 
-/* Leaves `rank` pixels at or above `sample`, which is above all the others. */
-static void heat_pixels(Picture *picture, int rank, int sample) {
-  picture_fill_rect(picture, (CuvRect){0, 1, rank, 1}, sample);
+static void heat_pixels(Picture *picture, int count, int sample) {
+  picture_fill_rect(picture, (CuvRect){0, 1, count, 1}, sample);
 }
 
 static void assert_no_flicker(Stream *stream, Picture *in) {
@@ -204,7 +206,9 @@ static void test_plateau_heeds_min_span(CuvWorker *worker) {
 }
 
 static int random_top(CuvFormat format) {
-  return format == CUV_FORMAT_GRAY8 ? 255 : g_test_rand_bit() ? 16383 : 65535;
+  if (format == CUV_FORMAT_GRAY8)
+    return 255;
+  return g_test_rand_bit() ? 16383 : 65535;
 }
 
 static void choose_settings(Stream *stream, int top) {
@@ -253,8 +257,8 @@ static Picture *random_scene(CuvFormat format, int width, int height, int top) {
 static void test_random(CuvWorker *worker) {
   g_auto(Stream) stream = stream_on(worker);
   for (int round = 0; round < rounds(150); round++) {
-    int width = random_length(round % 25 ? 300 : 1500),
-        height = random_length(round % 25 ? 40 : 700);
+    int width = random_length(round % 25 ? 300 : 1500);
+    int height = random_length(round % 25 ? 40 : 700);
     width = round % 2 ? width : cuv_round_up(width, 4);
     CuvFormat format = random_between(CUV_FORMAT_GRAY8, CUV_FORMAT_GRAY16_BE);
     int top = random_top(format);

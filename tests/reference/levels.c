@@ -150,15 +150,17 @@ static double component(CuvColor color, char letter, const CuvEncoding *encoding
   double kr = encoding->red_weight, kb = encoding->blue_weight;
   double luma = kr * color.red + (1 - kr - kb) * color.green + kb * color.blue;
   double chroma_range = encoding->is_limited ? 224 : 255;
-  if (letter == 'U' || letter == 'V')
-    return fmin(255, 128 + chroma_range / 255 *
-                               (letter == 'U' ? (color.blue - luma) / (2 - 2 * kb)
-                                              : (color.red - luma) / (2 - 2 * kr)));
+  if (letter == 'A')
+    return 255;
+  if (letter == 'U')
+    return fmin(255, 128 + chroma_range / 255 * (color.blue - luma) / (2 - 2 * kb));
+  if (letter == 'V')
+    return fmin(255, 128 + chroma_range / 255 * (color.red - luma) / (2 - 2 * kr));
   double level = letter == 'R'   ? color.red
                  : letter == 'G' ? color.green
                  : letter == 'B' ? color.blue
                                  : luma;
-  return letter == 'A' ? 255 : encoding->is_limited ? 16 + 219 * level / 255 : level;
+  return encoding->is_limited ? 16 + 219 * level / 255 : level;
 }
 
 /* What a component may be for each sample. A table keeps large frames quick. */

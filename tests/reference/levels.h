@@ -1,4 +1,4 @@
-/* The window and the curve in doubles, from sorted samples. */
+/* The window and the curve in doubles, from a count of each sample. */
 #pragma once
 
 #include "ops/levels.h"
