@@ -26,15 +26,17 @@ static const TableRow table[] = {
     {"RGBA", CUV_FORMAT_RGBA, 5, "CV-CUDA", {65, 376, 1430}, 480},
 };
 
+static const CuvBilateralSettings defaults = {.radius = 2, .iterations = 1};
+
 static gboolean filter(const BenchCall *call, GError **error) {
   return cuv_bilateral(call->worker, call->settings, &call->in, &call->out, error);
 }
 
 static BenchKernel row_for(CuvFormat format, const CuvBilateralSettings *settings) {
-  return (BenchKernel){filter,
-                       settings,
-                       sizeof *settings,
-                       settings->radius,
+  return (BenchKernel){.run = filter,
+                       .settings = settings,
+                       .settings_size = sizeof *settings,
+                       .option = settings->radius,
                        .format = format,
                        .output = BENCH_OUT_SAME,
                        .gpu_only = settings->radius > LARGEST_CPU_RADIUS};
@@ -69,9 +71,8 @@ static void add_formats(void) {
   static const CuvFormat formats[] = {CUV_FORMAT_GRAY8, CUV_FORMAT_RGB,  CUV_FORMAT_BGR,
                                       CUV_FORMAT_BGRA,  CUV_FORMAT_ARGB, CUV_FORMAT_ABGR,
                                       CUV_FORMAT_NV12,  CUV_FORMAT_I420};
-  const CuvBilateralSettings settings = {.radius = 2, .iterations = 1};
   for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
-    BenchKernel row = row_for(formats[i], &settings);
+    BenchKernel row = row_for(formats[i], &defaults);
     add_peers(&row);
     bench_add_kernel(&row, BENCH_4K, "bilateral/%s-radius-2", cuv_format_info(formats[i])->name);
   }
@@ -102,34 +103,41 @@ static void add_scaled(const char *name, CuvFormat format, int radius, int itera
 }
 
 static void add_other_settings(void) {
-  static const int radii[][2] = {{4, 5}, {6, 7}, {8, 7}, {10, 7}, {20, 15}, {25, 15}, {32, 15}};
+  static const struct {
+    int own, nearest;
+  } radii[] = {{4, 5}, {6, 7}, {8, 7}, {10, 7}, {20, 15}, {25, 15}, {32, 15}};
   for (gsize i = 0; i < G_N_ELEMENTS(radii); i++)
-    add_scaled("GRAY16", CUV_FORMAT_GRAY16_LE, radii[i][0], 1, radii[i][1]);
+    add_scaled("GRAY16", CUV_FORMAT_GRAY16_LE, radii[i].own, 1, radii[i].nearest);
   add_scaled("RGBA", CUV_FORMAT_RGBA, 1, 1, 2);
   add_scaled("RGBA", CUV_FORMAT_RGBA, 15, 1, 5);
   add_scaled("GRAY16", CUV_FORMAT_GRAY16_LE, 2, 3, 2);
   add_scaled("RGBA", CUV_FORMAT_RGBA, 2, 3, 2);
 }
 
-static void add_other_frames(void) {
-  const CuvBilateralSettings settings = {.radius = 2, .iterations = 1};
+static void add_layouts(void) {
   const char *name = "bilateral/GRAY16-radius-2";
   const BenchKernel usual =
-      row_near("bilateral/GRAY16-radius-2/4K", CUV_FORMAT_GRAY16_LE, &settings);
-  bench_add_kernel(&usual, (BenchSize){3839, 2161}, "%s", name);
+      row_near("bilateral/GRAY16-radius-2/4K", CUV_FORMAT_GRAY16_LE, &defaults);
+  bench_add_kernel(&usual, BENCH_ODD_4K, "%s", name);
   bench_add_kernel(&usual, (BenchSize){3841, 2161}, "%s", name);
   bench_add_kernel(&usual, BENCH_8K, "%s", name);
   BenchKernel row = usual;
   row.reason = "few of a vector's or a tile's places hold a pixel";
-  bench_add_kernel(&row, (BenchSize){4, 1336440}, "%s", name);
-  bench_add_kernel(&row, (BenchSize){1336440, 4}, "%s", name);
+  bench_add_kernel(&row, BENCH_TALL, "%s", name);
+  bench_add_kernel(&row, BENCH_WIDE, "%s", name);
   row = usual;
   row.unaligned = TRUE;
   bench_add_kernel(&row, BENCH_4K, "%s-unaligned", name);
   row = usual;
   row.format = CUV_FORMAT_GRAY16_BE;
   bench_add_kernel(&row, BENCH_4K, "bilateral/GRAY16_BE-radius-2");
-  row = usual;
+  row = row_near("bilateral/GRAY16-radius-2/640x512", CUV_FORMAT_GRAY16_LE, &defaults);
+  row.reason = BENCH_FIXED_COST;
+  bench_add_kernel(&row, BENCH_TINY, "%s", name);
+}
+
+static void add_scenes(void) {
+  BenchKernel row = row_near("bilateral/GRAY16-radius-2/4K", CUV_FORMAT_GRAY16_LE, &defaults);
   row.scene = (BenchScene){bench_paint_uniform, {0, 65535}};
   bench_add_kernel(&row, BENCH_4K, "bilateral/16-bit-noise");
   row.scene = (BenchScene){bench_paint_uniform, {7400, 7400}};
@@ -137,16 +145,13 @@ static void add_other_frames(void) {
   row.scene = (BenchScene){.file = "stars_1024x768.png"};
   bench_add_kernel(&row, BENCH_4K, "bilateral/stars");
 
-  row = row_near("bilateral/GRAY16-radius-2/640x512", CUV_FORMAT_GRAY16_LE, &settings);
+  row.nearest = "bilateral/GRAY16-radius-2/640x512";
   row.scene.file = "thermal_valves_640x480.png";
   bench_add_kernel(&row, BENCH_OWN_SIZE, "bilateral/valves");
-  row.scene.file = NULL;
-  row.reason = "a launch takes as long at any size";
-  bench_add_kernel(&row, (BenchSize){160, 120}, "%s", name);
 
-  row = row_near("bilateral/RGBA-radius-2/4K", CUV_FORMAT_RGBA, &settings);
+  row = row_near("bilateral/RGBA-radius-2/4K", CUV_FORMAT_RGBA, &defaults);
   row.scene.file = "colour_coffee_600x400.png";
-  bench_add_kernel(&row, (BenchSize){3839, 2161}, "bilateral/coffee");
+  bench_add_kernel(&row, BENCH_ODD_4K, "bilateral/coffee");
 }
 
 /* The table of weights serves only 16-bit frames with little noise. */
@@ -155,7 +160,7 @@ static void add_frames_at_radius(int radius) {
   g_autofree char *nearest = g_strdup_printf("bilateral/GRAY16-radius-%d/4K", radius);
   BenchKernel usual = row_near(nearest, CUV_FORMAT_GRAY16_LE, &settings);
   usual.gpu_only = TRUE;
-  bench_add_kernel(&usual, (BenchSize){3839, 2161}, "bilateral/GRAY16-radius-%d", radius);
+  bench_add_kernel(&usual, BENCH_ODD_4K, "bilateral/GRAY16-radius-%d", radius);
   BenchKernel row = usual;
   row.unaligned = TRUE;
   bench_add_kernel(&row, BENCH_4K, "bilateral/GRAY16-radius-%d-unaligned", radius);
@@ -174,7 +179,8 @@ void bench_add_bilateral(void) {
     add_table_row(&table[i]);
   add_formats();
   add_other_settings();
-  add_other_frames();
+  add_layouts();
+  add_scenes();
   add_frames_at_radius(3);
   add_frames_at_radius(7);
 }

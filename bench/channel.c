@@ -2,9 +2,35 @@
 #include "ops/channel.h"
 #include "bench/kernel.h"
 
+#define NEAREST "channel/RGBA/4K"
+
+static const CuvSelection luma = {.channel = CUV_CHANNEL_LUMA};
+
 static gboolean select_channel(const BenchCall *call, GError **error) {
   CuvSamples samples;
   return cuv_channel_select(call->worker, call->settings, &call->in, &samples, error);
+}
+
+static BenchKernel row_for(CuvFormat format, const CuvSelection *selection, const char *nearest) {
+  return (BenchKernel){.run = select_channel,
+                       .settings = selection,
+                       .settings_size = sizeof *selection,
+                       .format = format,
+                       .output = BENCH_OUT_SAME,
+                       .nearest = nearest};
+}
+
+static void add_format(CuvFormat format) {
+  const char *name = cuv_format_info(format)->name;
+  BenchKernel row = row_for(format, &luma, NULL);
+  row.copies = 1.15;
+  bench_add_kernel_sizes(&row, "channel/%s", name);
+
+  g_autofree char *nearest = g_strdup_printf("channel/%s/4K", name);
+  row = row_for(format, &luma, nearest);
+  bench_add_kernel(&row, BENCH_ODD_4K, "channel/%s", name);
+  row.unaligned = TRUE;
+  bench_add_kernel(&row, BENCH_4K, "channel/%s-unaligned", name);
 }
 
 static void add_single_channels(void) {
@@ -12,29 +38,35 @@ static void add_single_channels(void) {
       [CUV_CHANNEL_RED] = "red", [CUV_CHANNEL_GREEN] = "green", [CUV_CHANNEL_BLUE] = "blue"};
   for (CuvChannel channel = CUV_CHANNEL_RED; channel <= CUV_CHANNEL_BLUE; channel++) {
     CuvSelection selection = {.channel = channel};
-    BenchKernel row = {select_channel, &selection, sizeof selection, .format = CUV_FORMAT_RGBA,
-                       .nearest = "channel/RGBA/4K"};
+    BenchKernel row = row_for(CUV_FORMAT_RGBA, &selection, NEAREST);
     bench_add_kernel(&row, BENCH_4K, "channel/RGBA-%s", names[channel]);
   }
 }
 
-void bench_add_channel(void) {
-  CuvSelection selection = {.channel = CUV_CHANNEL_LUMA};
-  BenchKernel row = {select_channel, &selection, sizeof selection, .output = BENCH_OUT_SAME,
-                     .copies = 1.15};
-  static const CuvFormat formats[] = {CUV_FORMAT_RGBA, CUV_FORMAT_RGB};
-  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
-    const char *format = cuv_format_info(formats[i])->name;
-    row.format = formats[i];
-    bench_add_kernel_sizes(&row, "channel/%s", format);
+static void add_other_frames(void) {
+  BenchKernel row = row_for(CUV_FORMAT_RGBA, &luma, NEAREST);
+  bench_add_kernel(&row, BENCH_8K, "channel/RGBA");
+  bench_add_kernel(&row, BENCH_WIDE, "channel/RGBA");
+  row.scene.file = "colour_coffee_600x400.png";
+  bench_add_kernel(&row, BENCH_4K, "channel/coffee");
 
-    g_autofree char *nearest = g_strdup_printf("channel/%s/4K", format);
-    BenchKernel untuned = row;
-    untuned.copies = 0;
-    untuned.nearest = nearest;
-    bench_add_kernel(&untuned, (BenchSize){3839, 2161}, "channel/%s", format);
-    untuned.unaligned = TRUE;
-    bench_add_kernel(&untuned, BENCH_4K, "channel/%s-unaligned", format);
-  }
+  row = row_for(CUV_FORMAT_RGBA, &luma, NEAREST);
+  row.reason = "each row is mixed by itself, and is shorter than a vector";
+  bench_add_kernel(&row, BENCH_TALL, "channel/RGBA");
+
+  row = row_for(CUV_FORMAT_RGBA, &luma, "channel/RGBA/640x512");
+  row.reason = BENCH_FIXED_COST;
+  bench_add_kernel(&row, BENCH_TINY, "channel/RGBA");
+
+  const CuvSelection region = {.roi = {333, 77, 1921, 1081}};
+  row = row_for(CUV_FORMAT_RGBA, &region, "channel/RGBA/1080p");
+  row.pixels = (int64_t)region.roi.width * region.roi.height;
+  bench_add_kernel(&row, BENCH_4K, "channel/region");
+}
+
+void bench_add_channel(void) {
+  add_format(CUV_FORMAT_RGBA);
+  add_format(CUV_FORMAT_RGB);
   add_single_channels();
+  add_other_frames();
 }

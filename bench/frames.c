@@ -21,7 +21,7 @@ static BenchRing lay_out(CuvFormat format, int width, int height, gboolean unali
   BenchRing ring = {cuv_image_describe(format, width, height)};
   for (int i = 0; i < ring.layout.n_planes; i++) {
     CuvPlane *plane = &ring.layout.planes[i];
-    int shift = !unaligned ? 0 : plane->pixel_bytes == 3 ? 1 : plane->pixel_bytes;
+    int shift = unaligned ? least_alignment(plane) : 0;
     plane->stride = cuv_round_up(plane->stride, 4) + shift;
     plane->data = GSIZE_TO_POINTER(ring.slot_size + shift);
     ring.slot_size += cuv_round_up(plane->stride * plane->height + shift, 4);
@@ -79,7 +79,7 @@ static gboolean fill_ring(CuvWorker *worker, const BenchRing *ring, int slots,
 
 static gboolean place_rings(BenchFrames *frames, CuvDevice *device, const Picture *picture,
                             gboolean unaligned, GError **error) {
-  static Store stores[2];
+  static Store stores[2]; /* The GPU's and the host's. */
   Store *store = &stores[device->class->is_host];
   if (!store->worker && !(store->worker = cuv_worker_new(device, error)))
     return FALSE;
@@ -107,10 +107,13 @@ gboolean bench_frames_init(BenchFrames *frames, CuvWorker *worker, const BenchKe
   if (!picture)
     return FALSE;
   const CuvImage *image = &picture->image;
-  *frames = (BenchFrames){
-      .in = lay_out(image->format, image->width, image->height, kernel->unaligned),
-      .out = lay_out_output(kernel, image),
-      .call = {worker, worker->queue, .settings = kernel->settings, .option = kernel->option}};
+  *frames =
+      (BenchFrames){.in = lay_out(image->format, image->width, image->height, kernel->unaligned),
+                    .out = lay_out_output(kernel, image),
+                    .call = {.worker = worker,
+                             .stream = worker->queue,
+                             .settings = kernel->settings,
+                             .option = kernel->option}};
   return place_rings(frames, worker->device, picture, kernel->unaligned, error);
 }
 

@@ -28,10 +28,13 @@ static gboolean measure(const BenchCall *call, GError **error) {
 }
 
 static void start_row(Row *row, CuvFormat format, int bins, int bit_depth) {
-  row->settings =
-      (CuvHistogramSettings){.bins = bins, bit_depth, .n_percentiles = 3, {1.0, 50.0, 99.0}};
-  row->kernel =
-      (BenchKernel){measure, &row->settings, sizeof row->settings, bins, .format = format};
+  row->settings = (CuvHistogramSettings){
+      .bins = bins, .bit_depth = bit_depth, .n_percentiles = 3, .percentiles = {1.0, 50.0, 99.0}};
+  row->kernel = (BenchKernel){.run = measure,
+                              .settings = &row->settings,
+                              .settings_size = sizeof row->settings,
+                              .option = bins,
+                              .format = format};
 }
 
 static void add_peers(BenchKernel *kernel) {
@@ -131,6 +134,7 @@ static void add_awkward_frames(void) {
     row.kernel.reason = sizes[i].width == 3 ? "padded rows this short hold no whole vector" : NULL;
     bench_add_kernel(&row.kernel, sizes[i], "histogram/256");
   }
+  start_untuned_row(&row, CUV_FORMAT_GRAY16_LE, NEAREST);
   row.kernel.scene = (BenchScene){bench_paint_uniform, {7800, 7801}};
   bench_add_kernel(&row.kernel, BENCH_4K, "histogram/two-values");
   row.kernel.scene = (BenchScene){bench_paint_uniform, {50000, 50500}};
@@ -141,22 +145,19 @@ static void add_awkward_frames(void) {
   bench_add_kernel(&row.kernel, BENCH_4K, "histogram/unaligned");
 
   start_untuned_row(&row, CUV_FORMAT_GRAY16_LE, NEAREST_SMALL);
-  row.kernel.reason = "a launch and a wait take as long at any size";
-  bench_add_kernel(&row.kernel, (BenchSize){160, 120}, "histogram/256");
+  row.kernel.reason = BENCH_FIXED_COST;
+  bench_add_kernel(&row.kernel, BENCH_TINY, "histogram/256");
 }
 
 static void add_real_frames(void) {
-  static const char *const frames[][2] = {{"aerial", "thermal_aerial_640x512.png"},
-                                          {"valves", "thermal_valves_640x480.png"},
-                                          {"stars", "stars_1024x768.png"},
-                                          {"foci", "micro_foci_1200x1000.png"}};
-  for (gsize i = 0; i < G_N_ELEMENTS(frames); i++) {
+  for (const BenchSensorFrame *frame = bench_sensor_frames; frame->name; frame++) {
     Row row;
-    start_untuned_row(&row, CUV_FORMAT_GRAY16_LE, NEAREST_SMALL);
-    row.kernel.scene.file = frames[i][1];
-    bench_add_kernel(&row.kernel, BENCH_OWN_SIZE, "histogram/%s", frames[i][0]);
-    row.kernel.nearest = NEAREST;
-    bench_add_kernel(&row.kernel, BENCH_4K, "histogram/%s", frames[i][0]);
+    start_untuned_row(&row, CUV_FORMAT_GRAY16_LE, NEAREST);
+    row.kernel.scene.file = frame->file;
+    bench_add_kernel(&row.kernel, BENCH_4K, "histogram/%s", frame->name);
+    row.kernel.nearest = NEAREST_SMALL;
+    row.kernel.reason = frame->is_small ? BENCH_FIXED_COST : NULL;
+    bench_add_kernel(&row.kernel, frame->size, "histogram/%s", frame->name);
   }
 }
 

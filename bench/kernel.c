@@ -25,33 +25,45 @@ static gboolean is_size(BenchSize a, BenchSize b) {
 }
 
 static char *row_name(BenchBackend backend, const char *name, BenchSize size) {
-  g_autofree char *numbers = g_strdup_printf("%dx%d", size.width, size.height);
-  const char *label = is_size(size, BENCH_1080P)      ? "1080p"
-                      : is_size(size, BENCH_4K)       ? "4K"
-                      : is_size(size, BENCH_8K)       ? "8K"
-                      : is_size(size, BENCH_OWN_SIZE) ? NULL
-                                                      : numbers;
-  return g_strjoin("/", bench_backend_name(backend), name, label, NULL);
+  const char *prefix = bench_backend_name(backend);
+  if (is_size(size, BENCH_OWN_SIZE))
+    return g_strdup_printf("%s/%s", prefix, name);
+  if (is_size(size, BENCH_1080P))
+    return g_strdup_printf("%s/%s/1080p", prefix, name);
+  if (is_size(size, BENCH_4K))
+    return g_strdup_printf("%s/%s/4K", prefix, name);
+  if (is_size(size, BENCH_8K))
+    return g_strdup_printf("%s/%s/8K", prefix, name);
+  return g_strdup_printf("%s/%s/%dx%d", prefix, name, size.width, size.height);
 }
 
+static int table_column(BenchSize size) {
+  int column = 0;
+  while (column < LAST_COLUMN && !is_size(size, table_size(column)))
+    column++;
+  return column;
+}
+
+static double gpu_target(const BenchKernel *kernel, int column, double copy) {
+  if (kernel->target == 0)
+    return kernel->copies * copy;
+  if (column == LAST_COLUMN)
+    return kernel->target;
+  double best = kernel->recorded[column];
+  double launching = LAUNCH_MICROSECONDS * MAX(kernel->launches[column], 1);
+  return MIN(MAX(best / 2, launching), best);
+}
+
+/* `copy` is the time of a copy of the frame. */
 static void set_target(const KernelRow *row, double copy, BenchResult *result) {
   const BenchKernel *kernel = &row->kernel;
   if (row->backend != BENCH_CUDA) {
     result->target = MAX(result->peer.value / 2, kernel->copies * copy);
     return;
   }
-  int column = 0;
-  while (column < LAST_COLUMN && !is_size(row->size, table_size(column)))
-    column++;
-  double best = kernel->recorded[column];
-  result->recorded = (BenchFigure){kernel->recorded_peer, best};
-  if (kernel->target == 0)
-    result->target = kernel->copies * copy;
-  else if (column == LAST_COLUMN)
-    result->target = kernel->target;
-  else
-    result->target =
-        MIN(MAX(best / 2, LAUNCH_MICROSECONDS * MAX(kernel->launches[column], 1)), best);
+  int column = table_column(row->size);
+  result->recorded = (BenchFigure){kernel->recorded_peer, kernel->recorded[column]};
+  result->target = gpu_target(kernel, column, copy);
 }
 
 /* A peer that fails is noted, and costs us nothing. */
@@ -134,7 +146,8 @@ static gboolean measure_mean(gconstpointer data, BenchResult *result, GError **e
 
 static void add_rows(const BenchKernel *kernel, BenchSize size, const char *const *parts,
                      const char *name) {
-  for (BenchBackend backend = 0; backend < (kernel->gpu_only ? 1 : BENCH_BACKENDS); backend++) {
+  BenchBackend last = kernel->gpu_only ? BENCH_CUDA : BENCH_CPU_ALL;
+  for (BenchBackend backend = BENCH_CUDA; backend <= last; backend++) {
     KernelRow *row = g_new(KernelRow, 1);
     *row = (KernelRow){*kernel, size, backend, g_strdupv((char **)parts)};
     row->kernel.nearest = g_strdup(kernel->nearest);

@@ -13,16 +13,19 @@
 #define BENCH_DECLARE_SUITE(stem) void bench_add_##stem(void);
 BENCH_SUITES(BENCH_DECLARE_SUITE)
 
-typedef struct {
-  int width, height; /* 0 for a real frame's own size. */
-} BenchSize;
-
+#define BENCH_TINY ((BenchSize){160, 120})
 #define BENCH_SMALL ((BenchSize){640, 512})
 #define BENCH_1080P ((BenchSize){1920, 1080})
 #define BENCH_4K ((BenchSize){3840, 2160})
 #define BENCH_8K ((BenchSize){7680, 4320})
+#define BENCH_ODD_4K ((BenchSize){3839, 2161})
+#define BENCH_TALL ((BenchSize){4, 1336440})
+#define BENCH_WIDE ((BenchSize){1336440, 4})
 #define BENCH_OWN_SIZE ((BenchSize){0, 0})
 #define BENCH_TABLE_SIZES 3
+
+/* The reason for a small frame's row. */
+#define BENCH_FIXED_COST "launches and waits take as long at any size"
 
 typedef enum {
   BENCH_OUT_NONE,

@@ -25,7 +25,7 @@ static void paint_background(Picture *picture) {
   guint64 state = 1;
   for (int y = 0; y < plane->height; y++)
     for (int64_t byte = 0; byte < cuv_plane_row_bytes(plane); byte++)
-      cuv_plane_row(plane, y)[byte] = bench_random(&state) % BYTE_THRESHOLD;
+      cuv_plane_row(plane, y)[byte] = quick_random(&state) % BYTE_THRESHOLD;
 }
 
 static void warm(Picture *picture, int x, int y) {
@@ -42,8 +42,8 @@ static void paint_discs(Picture *picture, const int *arguments) {
   guint64 state = 2;
   paint_background(picture);
   for (int disc = 0; disc < DISCS; disc++) {
-    int centre_x = bench_random(&state) % width, centre_y = bench_random(&state) % height;
-    int radius = 3 + bench_random(&state) % MAX(height / 40 - 2, 1);
+    int centre_x = quick_random(&state) % width, centre_y = quick_random(&state) % height;
+    int radius = 3 + quick_random(&state) % MAX(height / 40 - 2, 1);
     for (int y = MAX(centre_y - radius, 0); y <= MIN(centre_y + radius, height - 1); y++)
       for (int x = MAX(centre_x - radius, 0); x <= MIN(centre_x + radius, width - 1); x++)
         if ((x - centre_x) * (x - centre_x) + (y - centre_y) * (y - centre_y) <= radius * radius)
@@ -58,7 +58,7 @@ static void paint_cells(Picture *picture, const int *arguments) {
   paint_background(picture);
   for (int top = 0; top < height; top += size)
     for (int left = 0; left < width; left += size)
-      if ((int)(bench_random(&state) % 100) < arguments[0])
+      if ((int)(quick_random(&state) % 100) < arguments[0])
         for (int y = top; y < MIN(top + size, height); y++)
           for (int x = left; x < MIN(left + size, width); x++)
             warm(picture, x, y);
@@ -141,8 +141,9 @@ typedef struct {
 
 /* The discs with every default, compared with `nearest` if that is set. */
 static Row default_row(const char *nearest) {
-  Row row = {{label, .scene = {paint_discs}, .format = CUV_FORMAT_GRAY16_LE, .nearest = nearest},
-             CUV_LABEL_DEFAULTS};
+  Row row = {
+      {.run = label, .scene = {paint_discs}, .format = CUV_FORMAT_GRAY16_LE, .nearest = nearest},
+      CUV_LABEL_DEFAULTS};
   row.settings.threshold = THRESHOLD;
   return row;
 }
@@ -165,34 +166,39 @@ static void add_row(const Row *row, BenchSize size, const char *name) {
   bench_add_kernel(&kernel, size, "label/%s", name);
 }
 
-/* The six masks, then their mean, which has the targets in `mean`. */
-static void add_masks(const char *prefix, CuvLabelOutput output, const BenchKernel *mean) {
-  g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-  for (gsize i = 0; i < G_N_ELEMENTS(masks); i++) {
-    Row row = default_row(NULL);
-    row.settings.output = output;
-    BenchKernel kernel = kernel_of(&row);
-    kernel.scene = masks[i].scene;
-    kernel.gpu_peers[0] = BENCH_NPP(bench_label_npp);
-    kernel.cpu_peer = BENCH_OPENCV(bench_label_opencv);
-    memcpy(kernel.launches, mean->launches, sizeof kernel.launches);
-    g_ptr_array_add(names, g_strconcat("label/", prefix, masks[i].name, NULL));
-    const char *name = g_ptr_array_index(names, i);
-    if (output == CUV_LABEL_OUTPUT_NONE && kernel.scene.paint == paint_discs) {
-      kernel.recorded_peer = "CV-CUDA";
-      memcpy(kernel.recorded, (double[]){85, 225, 851}, sizeof kernel.recorded);
-      kernel.target = 50;
-      bench_add_kernel_sizes(&kernel, "%s", name);
-      continue;
-    }
+static void add_mask(const char *name, BenchScene scene, CuvLabelOutput output,
+                     const BenchKernel *mean) {
+  Row row = default_row(NULL);
+  row.settings.output = output;
+  BenchKernel kernel = kernel_of(&row);
+  kernel.scene = scene;
+  kernel.gpu_peers[0] = BENCH_NPP(bench_label_npp);
+  kernel.cpu_peer = BENCH_OPENCV(bench_label_opencv);
+  memcpy(kernel.launches, mean->launches, sizeof kernel.launches);
+  if (output != CUV_LABEL_OUTPUT_NONE) {
+    bench_add_kernel_sizes(&kernel, "%s", name);
+  } else if (scene.paint == paint_discs) {
+    kernel.recorded_peer = "CV-CUDA";
+    memcpy(kernel.recorded, (double[]){85, 225, 851}, sizeof kernel.recorded);
+    kernel.target = 50;
+    bench_add_kernel_sizes(&kernel, "%s", name);
+  } else {
     bench_add_kernel(&kernel, BENCH_SMALL, "%s", name);
     bench_add_kernel(&kernel, BENCH_1080P, "%s", name);
-    kernel.target = output == CUV_LABEL_OUTPUT_NONE ? 300 : 0;
+    kernel.target = 300;
     bench_add_kernel(&kernel, BENCH_4K, "%s", name);
   }
-  g_ptr_array_add(names, NULL);
+}
+
+/* The six masks, then their mean, which has the targets in `mean`. */
+static void add_masks(const char *prefix, CuvLabelOutput output, const BenchKernel *mean) {
+  g_auto(GStrv) names = g_new0(char *, G_N_ELEMENTS(masks) + 1);
+  for (gsize i = 0; i < G_N_ELEMENTS(masks); i++) {
+    names[i] = g_strconcat("label/", prefix, masks[i].name, NULL);
+    add_mask(names[i], masks[i].scene, output, mean);
+  }
   g_autofree char *name = g_strconcat("label/", prefix, "mean", NULL);
-  bench_add_mean(mean, (const char *const *)names->pdata, name);
+  bench_add_mean(mean, (const char *const *)names, name);
 }
 
 static void add_formats(void) {
@@ -246,17 +252,19 @@ static void add_options(void) {
   ADD_OPTION("output-contours", painted, s->output = CUV_LABEL_OUTPUT_CONTOURS);
   ADD_OPTION("output-color", painted, s->output = CUV_LABEL_OUTPUT_COLOR);
 
+  Row row = default_row("label/discs/640x512");
+  row.kernel.reason = passes;
+  row.settings.open_radius = row.settings.close_radius = 1;
+  add_row(&row, BENCH_SMALL, "open-close-1");
+}
+
+static void add_contours(void) {
   Row row = default_row(DISCS_4K);
   row.kernel.extra = 100;
   row.settings.contours = TRUE;
   add_row(&row, BENCH_4K, "contours");
   row.settings.max_regions = 0;
   add_row(&row, BENCH_4K, "contours-all");
-
-  row = default_row("label/discs/640x512");
-  row.kernel.reason = passes;
-  row.settings.open_radius = row.settings.close_radius = 1;
-  add_row(&row, BENCH_SMALL, "open-close-1");
 }
 
 static void add_selections(void) {
@@ -271,7 +279,7 @@ static void add_selections(void) {
 static void add_layouts(void) {
   Row row = default_row(DISCS_4K);
   add_row(&row, BENCH_8K, "discs");
-  add_row(&row, (BenchSize){3839, 2161}, "discs");
+  add_row(&row, BENCH_ODD_4K, "discs");
   row.kernel.unaligned = TRUE;
   add_row(&row, BENCH_4K, "unaligned");
 
@@ -281,14 +289,14 @@ static void add_layouts(void) {
   add_row(&row, BENCH_4K, "roi");
 
   row = default_row("label/discs/640x512");
-  row.kernel.reason = "launches and the wait do not shrink";
-  add_row(&row, (BenchSize){160, 120}, "discs");
+  row.kernel.reason = BENCH_FIXED_COST;
+  add_row(&row, BENCH_TINY, "discs");
 
   row = default_row("label/cells-50-4/4K");
   row.kernel.scene = (BenchScene){paint_cells, {50, 4}};
-  add_row(&row, (BenchSize){1336440, 4}, "cells-50-4");
+  add_row(&row, BENCH_WIDE, "cells-50-4");
   row.kernel.reason = "a word of the mask holds 4 pixels, not 32";
-  add_row(&row, (BenchSize){4, 1336440}, "cells-50-4");
+  add_row(&row, BENCH_TALL, "cells-50-4");
 }
 
 static void add_patterns(void) {
@@ -305,24 +313,33 @@ static void add_patterns(void) {
 }
 
 static void add_real_frames(void) {
-  static const struct {
-    const char *name, *file;
-    int threshold;
-  } frames[] = {
-      {"aerial", "thermal_aerial_640x512.png", 7001},
-      {"valves", "thermal_valves_640x480.png", 11001},
-      {"stars", "stars_1024x768.png", 4001},
-      {"foci", "micro_foci_1200x1000.png", 1401},
-  };
-  for (gsize i = 0; i < G_N_ELEMENTS(frames); i++) {
-    Row row = default_row("label/mean/640x512");
-    row.kernel.scene = (BenchScene){.file = frames[i].file};
+  for (const BenchSensorFrame *frame = bench_sensor_frames; frame->name; frame++) {
+    Row row = default_row("label/mean/4K");
+    row.kernel.scene = (BenchScene){.file = frame->file};
     row.kernel.cpu_peer = BENCH_OPENCV(bench_label_opencv);
-    row.settings.threshold = frames[i].threshold;
-    add_row(&row, BENCH_OWN_SIZE, frames[i].name);
-    row.kernel.nearest = "label/mean/4K";
-    add_row(&row, BENCH_4K, frames[i].name);
+    row.settings.threshold = frame->threshold;
+    add_row(&row, BENCH_4K, frame->name);
+    row.kernel.nearest = "label/mean/640x512";
+    row.kernel.reason = frame->is_small ? BENCH_FIXED_COST : NULL;
+    add_row(&row, frame->size, frame->name);
   }
+}
+
+static void add_real_masks(void) {
+  Row row = default_row("label/mean/640x512");
+  row.kernel.scene = (BenchScene){.file = "mask_nuclei_labels_512x512.png"};
+  row.settings.mode = CUV_LABEL_MODE_EQUAL;
+  row.settings.threshold = 1;
+  add_row(&row, BENCH_OWN_SIZE, "nuclei");
+
+  row = default_row("label/mean/4K");
+  row.kernel.scene = (BenchScene){.file = "mask_patent_2320x3408.png"};
+  row.kernel.format = CUV_FORMAT_GRAY8;
+  row.settings.threshold = row.settings.threshold_max = 0;
+  add_row(&row, BENCH_OWN_SIZE, "patent-ink");
+  row.settings.threshold = row.settings.threshold_max = 255;
+  row.kernel.cpu_peer = BENCH_OPENCV(bench_label_opencv);
+  add_row(&row, BENCH_OWN_SIZE, "patent-paper");
 }
 
 void bench_add_label(void) {
@@ -337,8 +354,10 @@ void bench_add_label(void) {
           .recorded_peer = "BKE", .recorded = {23, 42, 108}, .target = 54, .launches = {5, 6, 7}});
   add_formats();
   add_options();
+  add_contours();
   add_selections();
   add_layouts();
   add_patterns();
   add_real_frames();
+  add_real_masks();
 }

@@ -13,9 +13,14 @@ typedef struct {
 } Row;
 
 static gboolean show(const BenchCall *call, GError **error) {
-  CuvEncoding encoding = {0.2126, 0.0722, call->out.format == CUV_FORMAT_NV12};
-  CuvLevelsFrame frame = {&call->in, &call->out, encoding, 1 / 60.0,
-                          bench_scratch(call, "legend", sizeof(CuvLegend))};
+  CuvEncoding bt709 = {.red_weight = 0.2126,
+                       .blue_weight = 0.0722,
+                       .is_limited = call->out.format == CUV_FORMAT_NV12};
+  CuvLevelsFrame frame = {.in = &call->in,
+                          .out = &call->out,
+                          .encoding = bt709,
+                          .elapsed_seconds = 1 / 60.0,
+                          .legend = bench_scratch(call, "legend", sizeof(CuvLegend))};
   return cuv_levels(call->worker, call->settings, &frame, error);
 }
 
@@ -29,9 +34,9 @@ static void start_row(Row *row, CuvFormat out_format, const char *nearest) {
                                       .min_span = 32,
                                       .plateau = 1,
                                       .gamma = 1};
-  row->kernel = (BenchKernel){show,
-                              &row->settings,
-                              sizeof row->settings,
+  row->kernel = (BenchKernel){.run = show,
+                              .settings = &row->settings,
+                              .settings_size = sizeof row->settings,
                               .format = CUV_FORMAT_GRAY16_LE,
                               .output = BENCH_OUT_OTHER,
                               .out_format = out_format,
@@ -77,15 +82,20 @@ static void add_options(void) {
 }
 
 static void add_awkward_frames(void) {
-  static const BenchSize sizes[] = {{3839, 2161}, {7680, 4320}, {4, 2000000}, {37, 200000}};
   Row row;
   start_row(&row, CUV_FORMAT_RGBA, NEAREST);
-  for (gsize i = 0; i < G_N_ELEMENTS(sizes); i++) {
-    row.kernel.reason =
-        sizes[i].width == 37 ? "each short, padded row ends in part of a vector" : NULL;
-    bench_add_kernel(&row.kernel, sizes[i], "levels/linear-RGBA");
-  }
-  row.kernel.reason = NULL;
+  bench_add_kernel(&row.kernel, BENCH_ODD_4K, "levels/linear-RGBA");
+  bench_add_kernel(&row.kernel, BENCH_8K, "levels/linear-RGBA");
+  bench_add_kernel(&row.kernel, (BenchSize){4, 2000000}, "levels/linear-RGBA");
+  bench_add_kernel(&row.kernel, BENCH_WIDE, "levels/linear-RGBA");
+  row.kernel.reason = "each short, padded row ends in part of a vector";
+  bench_add_kernel(&row.kernel, (BenchSize){37, 200000}, "levels/linear-RGBA");
+
+  start_row(&row, CUV_FORMAT_RGBA, "levels/linear-RGBA/640x512");
+  row.kernel.reason = BENCH_FIXED_COST;
+  bench_add_kernel(&row.kernel, BENCH_TINY, "levels/linear-RGBA");
+
+  start_row(&row, CUV_FORMAT_RGBA, NEAREST);
   row.kernel.format = CUV_FORMAT_GRAY8;
   bench_add_kernel(&row.kernel, BENCH_4K, "levels/from-GRAY8");
   row.kernel.format = CUV_FORMAT_GRAY16_BE;
@@ -94,16 +104,19 @@ static void add_awkward_frames(void) {
   row.kernel.unaligned = TRUE;
   bench_add_kernel(&row.kernel, BENCH_4K, "levels/unaligned");
   start_row(&row, CUV_FORMAT_NV12, "levels/linear-NV12/4K");
-  bench_add_kernel(&row.kernel, sizes[0], "levels/linear-NV12");
+  bench_add_kernel(&row.kernel, BENCH_ODD_4K, "levels/linear-NV12");
 }
 
 static void add_scenes(void) {
   static const struct {
     const char *name;
     BenchScene scene;
+    const char *plateau_reason;
   } scenes[] = {{"flat", {bench_paint_uniform, {7800, 7800}}},
                 {"noise-14", {bench_paint_uniform, {0, 16383}}},
-                {"noise-16", {bench_paint_uniform, {0, 65535}}},
+                {"noise-16",
+                 {bench_paint_uniform, {0, 65535}},
+                 "every look-up in the curve's table is to another cache line"},
                 {"valves", {.file = "thermal_valves_640x480.png"}},
                 {"stars", {.file = "stars_1024x768.png"}}};
   for (gsize i = 0; i < G_N_ELEMENTS(scenes); i++) {
@@ -113,9 +126,7 @@ static void add_scenes(void) {
     bench_add_kernel(&row.kernel, BENCH_4K, "levels/linear-%s", scenes[i].name);
     row.settings.mapping = CUV_MAPPING_PLATEAU;
     row.kernel.nearest = NEAREST_PLATEAU;
-    row.kernel.reason = scenes[i].scene.arguments[1] == 65535
-                            ? "every look-up in the curve's table is to another cache line"
-                            : NULL;
+    row.kernel.reason = scenes[i].plateau_reason;
     bench_add_kernel(&row.kernel, BENCH_4K, "levels/plateau-%s", scenes[i].name);
   }
 }

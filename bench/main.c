@@ -41,6 +41,7 @@ int main(int argc, char **argv) {
 
 #define ADD_SUITE(stem) bench_add_##stem();
   BENCH_SUITES(ADD_SUITE)
-  BenchStyle style = list ? BENCH_NAMES : tsv ? BENCH_TSV : BENCH_MARKDOWN;
-  return bench_report((const char *const *)argv + 1, style) ? EXIT_SUCCESS : EXIT_FAILURE;
+  BenchStyle table = tsv ? BENCH_TSV : BENCH_MARKDOWN;
+  gboolean good = bench_report((const char *const *)argv + 1, list ? BENCH_NAMES : table);
+  return good ? EXIT_SUCCESS : EXIT_FAILURE;
 }

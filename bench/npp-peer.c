@@ -15,15 +15,17 @@ NppStreamContext bench_npp_context(const BenchCall *call) {
   if (context.nMultiProcessorCount == 0) {
     int gpu = bench_gpu_open(NULL)->ordinal;
     context = (NppStreamContext){
-        NULL,
-        gpu,
-        attribute(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-        attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
-        attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-        attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
-        attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-        attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-        CU_STREAM_NON_BLOCKING,
+        .nCudaDeviceId = gpu,
+        .nMultiProcessorCount = attribute(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        .nMaxThreadsPerMultiProcessor =
+            attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+        .nMaxThreadsPerBlock = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+        .nSharedMemPerBlock = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+        .nCudaDevAttrComputeCapabilityMajor =
+            attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+        .nCudaDevAttrComputeCapabilityMinor =
+            attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        .nStreamFlags = CU_STREAM_NON_BLOCKING,
     };
   }
   context.hStream = call->stream;

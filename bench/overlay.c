@@ -7,7 +7,7 @@
 typedef struct {
   const char *name;
   int width, height, frames;
-  const char *label;
+  const char *label_settings;
   gboolean is_shared; /* A tee holds the frame, so it must be copied. */
   double target;
 } Case;
@@ -34,7 +34,7 @@ static char *describe(const Row *row) {
                   "threshold=80 %s ! visionalarm source=hot above=90 ! cudalevels @ palette=iron ! "
                   "capsfilter name=first caps=video/x-raw,format=RGBA ! %s visionoverlay ! "
                   "fakesink name=last async=false",
-                  scene->frames, scene->width, scene->height, scene->label,
+                  scene->frames, scene->width, scene->height, scene->label_settings,
                   scene->is_shared ? "tee name=both ! fakesink async=false both. !" : "");
   g_autofree char *backend = g_strconcat("backend=", row->backend, NULL);
   g_string_replace(line, "@", backend, 0);
@@ -44,13 +44,8 @@ static char *describe(const Row *row) {
 static gboolean measure_row(gconstpointer data, BenchResult *result, GError **error) {
   const Row *row = data;
   g_autofree char *line = describe(row);
-  BenchQuantiles span;
-  if (!bench_span_run(row->backend, line, &span, error))
-    return FALSE;
-  result->value = span.median;
   result->target = row->scene->target;
-  bench_note(result, "99%% within %.0f", span.percentile_99);
-  return TRUE;
+  return bench_span_run(row->backend, line, result, error);
 }
 
 void bench_add_overlay(void) {

@@ -31,6 +31,10 @@ void bench_add_row(char *name, BenchMeasure measure, gconstpointer data) {
   g_queue_push_tail(&rows, g_memdup2(&(Row){name, measure, data}, sizeof(Row)));
 }
 
+static gboolean is_slow(const BenchResult *result) {
+  return result->against_nearest > MOST_AGAINST_NEAREST;
+}
+
 const BenchResult *bench_result(const char *name, GError **error) {
   Row *row = find_row(name);
   if (!row)
@@ -39,6 +43,8 @@ const BenchResult *bench_result(const char *name, GError **error) {
     row->measured = TRUE;
     row->result = (BenchResult){.unit = "µs", .note = g_string_new(NULL)};
     row->measure(row->data, &row->result, &row->error);
+    if (row->result.reason && is_slow(&row->result))
+      bench_note(&row->result, "%s", row->result.reason);
   }
   if (row->error)
     g_propagate_error(error, g_error_copy(row->error));
@@ -68,7 +74,7 @@ static double ratio(const BenchResult *result) {
 static const char *verdict(const BenchResult *result) {
   if (result->target && advantage_over(result, result->target) < 1)
     return "MISS";
-  if (result->against_nearest > MOST_AGAINST_NEAREST)
+  if (is_slow(result))
     return result->reason ? "slow" : "SLOW";
   return "";
 }
@@ -82,12 +88,19 @@ typedef struct {
   char text[48];
 } Cell;
 
+static int decimals_for_three_digits(double value) {
+  if (value < 10)
+    return 2;
+  return value < 100 ? 1 : 0;
+}
+
+/* Empty for a value of 0. */
 static Cell cell(const char *before, double value, const char *after) {
   Cell made = {""};
-  int decimals = value < 10 ? 2 : value < 100;
   if (value != 0)
-    g_snprintf(made.text, sizeof made.text, "%s%s%.*f%s%s", before ? before : "", before ? " " : "",
-               decimals, value, after ? " " : "", after ? after : "");
+    g_snprintf(made.text, sizeof made.text, "%s %.*f %s", before, decimals_for_three_digits(value),
+               value, after);
+  g_strstrip(made.text);
   return made;
 }
 
@@ -110,10 +123,10 @@ static void print_result(BenchStyle style, int name_width, const char *name,
            recorded->value, ratio(result), result->target, result->against_nearest, mark, note);
   else
     printf("| %-*s | %10s | %14s | %14s | %5s | %6s | %9s | %4s | %s |\n", name_width, name,
-           cell(NULL, result->value, result->unit).text, cell(peer->name, peer->value, NULL).text,
-           cell(recorded->name, recorded->value, NULL).text, cell(NULL, ratio(result), NULL).text,
-           cell(NULL, result->target, NULL).text, cell(NULL, result->against_nearest, NULL).text,
-           mark, note);
+           cell("", result->value, result->unit).text, cell(peer->name, peer->value, "").text,
+           cell(recorded->name, recorded->value, "").text, cell("", ratio(result), "").text,
+           cell("", result->target, "").text, cell("", result->against_nearest, "").text, mark,
+           note);
   fflush(stdout);
 }
 
@@ -123,14 +136,11 @@ static gboolean report_row(const char *name, BenchStyle style, int name_width) {
   g_autoptr(GError) error = NULL;
   const BenchResult *result = bench_result(name, &error);
   if (!result) {
-    print_result(style, name_width, name, &(BenchResult){""}, is_skipped(error) ? "skip" : "FAIL",
-                 error->message);
+    print_result(style, name_width, name, &(BenchResult){.unit = ""},
+                 is_skipped(error) ? "skip" : "FAIL", error->message);
     return is_skipped(error);
   }
-  gboolean explains = result->reason && result->against_nearest > MOST_AGAINST_NEAREST;
-  g_autofree char *note = g_strconcat(result->note->str, explains && result->note->len ? "; " : "",
-                                      explains ? result->reason : "", NULL);
-  print_result(style, name_width, name, result, verdict(result), note);
+  print_result(style, name_width, name, result, verdict(result), result->note->str);
   return TRUE;
 }
 

@@ -4,9 +4,20 @@
 
 #include <string.h>
 
+const BenchSensorFrame bench_sensor_frames[] = {
+    {"aerial", "thermal_aerial_640x512.png", 7001},
+    {"valves", "thermal_valves_640x480.png", 11001},
+    {"stars", "stars_1024x768.png", 4001},
+    {"foci", "micro_foci_1200x1000.png", 1401},
+    {"car", "thermal_car_320x240.png", 15801, .is_small = TRUE},
+    {"ducks", "thermal_ducks_120x120.png", 11901, .is_small = TRUE},
+    {"lepton", "thermal_lepton_animal_160x120x100.png", 2801, .is_small = TRUE, .size = {160, 120}},
+    {0},
+};
+
 /* The sum of four random bytes is close to normal, with a mean of 510 and a sigma of 147.8. */
 static float noise(guint64 *state, float sigma) {
-  guint32 bytes = bench_random(state);
+  guint32 bytes = quick_random(state);
   guint32 pairs = (bytes & 0x00ff00ff) + (bytes >> 8 & 0x00ff00ff);
   return ((int)((pairs & 0xffff) + (pairs >> 16)) - 510) * (sigma / 147.8F);
 }
@@ -42,7 +53,7 @@ void bench_paint_uniform(Picture *picture, const int *arguments) {
   guint64 state = 1, values = arguments[1] - arguments[0] + 1;
   for (int y = 0; y < picture->image.height; y++)
     for (int x = 0; x < picture->image.width; x++)
-      picture_set(picture, x, y, arguments[0] + (bench_random(&state) * values >> 32));
+      picture_set(picture, x, y, arguments[0] + (quick_random(&state) * values >> 32));
 }
 
 static void copy_pixel(Picture *to, int x, int y, const Picture *from) {
@@ -62,8 +73,8 @@ static void copy_pixel(Picture *to, int x, int y, const Picture *from) {
 static Picture *repeat_file(const char *name, CuvFormat format, int width, int height,
                             GError **error) {
   g_autofree char *path = data_path(name);
-  if (!path) {
-    g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "CUV_TEST_DATA names no folder");
+  if (!path || !g_file_test(path, G_FILE_TEST_EXISTS)) {
+    g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "CUV_TEST_DATA has no %s", name);
     return NULL;
   }
   g_autoptr(Picture) file = picture_read_png(path);

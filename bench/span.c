@@ -2,6 +2,7 @@
 
 #include "bench/gpu.h"
 #include "bench/pipeline.h"
+#include "bench/timing.h"
 
 #include <gst/gst.h>
 
@@ -38,7 +39,7 @@ static gboolean play(GstElement *pipeline, GError **error) {
   return GST_MESSAGE_TYPE(end) == GST_MESSAGE_EOS;
 }
 
-gboolean bench_span_run(const char *backend, const char *line, BenchQuantiles *span,
+gboolean bench_span_run(const char *backend, const char *line, BenchResult *result,
                         GError **error) {
   if (g_str_equal(backend, "cuda") && !bench_gpu_open(error))
     return FALSE;
@@ -53,6 +54,8 @@ gboolean bench_span_run(const char *backend, const char *line, BenchQuantiles *s
   watch_pad(pipeline, "last", "sink", &watch);
   if (!play(pipeline, error))
     return FALSE;
-  *span = bench_quantiles(&g_array_index(times, double, 0), times->len);
+  BenchQuantiles span = bench_quantiles(&g_array_index(times, double, 0), times->len);
+  result->value = span.median;
+  bench_note(result, "99%% within %.0f", span.percentile_99);
   return TRUE;
 }

@@ -1,12 +1,16 @@
 #include "bench/npp-peer.h"
 #include "bench/transpose.h"
 
+static NppiAxis mirror_axis(const CuvOrientation *orientation) {
+  if (!orientation->mirror_x)
+    return NPP_HORIZONTAL_AXIS;
+  return orientation->mirror_y ? NPP_BOTH_AXIS : NPP_VERTICAL_AXIS;
+}
+
 static gboolean turn_plane(const BenchCall *call, const CuvPlane *in, const CuvPlane *out,
                            GError **error) {
   const CuvOrientation *orientation = call->settings;
-  NppiAxis axis = !orientation->mirror_x  ? NPP_HORIZONTAL_AXIS
-                  : orientation->mirror_y ? NPP_BOTH_AXIS
-                                          : NPP_VERTICAL_AXIS;
+  NppiAxis axis = mirror_axis(orientation);
 #define PLANES (void *)in->data, in->stride, (void *)out->data, out->stride, bench_npp_size(in)
 #define TURN(type)                                                                                 \
   (orientation->swap_axes ? BENCH_NPP_CALL(call, error, nppiTranspose_##type##_Ctx, PLANES)        \

@@ -11,10 +11,14 @@ static const struct {
   const char *name;
   CuvOrientation orientation;
 } directions[] = {
-    {"ul-lr", {false, false, true}}, {"90r", {false, true, true}},
-    {"90l", {true, false, true}},    {"ur-ll", {true, true, true}},
-    {"horiz", {true, false, false}}, {"vert", {false, true, false}},
-    {"180", {true, true, false}},    {"identity", {false, false, false}},
+    {"ul-lr", {.swap_axes = true}},
+    {"90r", {.mirror_y = true, .swap_axes = true}},
+    {"90l", {.mirror_x = true, .swap_axes = true}},
+    {"ur-ll", {.mirror_x = true, .mirror_y = true, .swap_axes = true}},
+    {"horiz", {.mirror_x = true}},
+    {"vert", {.mirror_y = true}},
+    {"180", {.mirror_x = true, .mirror_y = true}},
+    {"identity", {0}},
 };
 
 static const struct {
@@ -32,12 +36,13 @@ static gboolean turn(const BenchCall *call, GError **error) {
 
 static BenchKernel row_for(CuvFormat format, const CuvOrientation *orientation) {
   gboolean mirrors = orientation->mirror_x || orientation->mirror_y;
+  gboolean is_one_npp_call = orientation->swap_axes != mirrors;
   return (BenchKernel){
-      turn,
-      orientation,
+      .run = turn,
+      .settings = orientation,
       .format = format,
       .output = orientation->swap_axes ? BENCH_OUT_SWAPPED : BENCH_OUT_SAME,
-      .gpu_peers = {orientation->swap_axes != mirrors ? BENCH_NPP(bench_transpose_npp) : NULL},
+      .gpu_peers = {is_one_npp_call ? BENCH_NPP(bench_transpose_npp) : NULL},
       .cpu_peer = orientation->swap_axes || mirrors ? BENCH_OPENCV(bench_transpose_opencv) : NULL,
       .recorded_peer = "NPP",
       .copies = COPIES,
@@ -70,7 +75,7 @@ static BenchKernel untuned_row(CuvFormat format, const char *nearest) {
 static void add_awkward_layouts(const char *name, CuvFormat format) {
   g_autofree char *nearest = g_strdup_printf("transpose/%s/4K", name);
   BenchKernel row = untuned_row(format, nearest);
-  bench_add_kernel(&row, (BenchSize){3839, 2161}, "transpose/%s", name);
+  bench_add_kernel(&row, BENCH_ODD_4K, "transpose/%s", name);
   row.unaligned = TRUE;
   bench_add_kernel(&row, BENCH_4K, "transpose/%s-unaligned", name);
 }
@@ -88,7 +93,7 @@ static void add_other_frames(void) {
   BenchKernel row = row_for(CUV_FORMAT_GRAY16_LE, &directions[0].orientation);
   row.recorded[BENCH_TABLE_SIZES - 1] = 140;
   row.target = 20;
-  bench_add_kernel(&row, (BenchSize){4, 1336440}, "transpose/GRAY16");
+  bench_add_kernel(&row, BENCH_TALL, "transpose/GRAY16");
 
   static const BenchSize sizes[] = {{1336440, 4}, {3, 2000001}, {37, 200000},
                                     {200000, 38}, {4096, 2048}, {7680, 4320}};
@@ -106,8 +111,8 @@ static void add_other_frames(void) {
   row.scene.file = "thermal_valves_640x480.png";
   bench_add_kernel(&row, BENCH_OWN_SIZE, "transpose/valves");
   row.scene.file = NULL;
-  row.reason = "the fixed cost of a call dominates";
-  bench_add_kernel(&row, (BenchSize){160, 120}, "transpose/GRAY16");
+  row.reason = BENCH_FIXED_COST;
+  bench_add_kernel(&row, BENCH_TINY, "transpose/GRAY16");
 }
 
 void bench_add_transpose(void) {

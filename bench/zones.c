@@ -39,6 +39,11 @@ static const char *save_round_mask(CuvRect cell, int zone) {
   return scratch_image(name, mask);
 }
 
+static CuvRect cell_of(int zone) {
+  int width = WIDTH / ZONES_ACROSS, height = HEIGHT / ZONES_ACROSS;
+  return (CuvRect){zone % ZONES_ACROSS * width, zone / ZONES_ACROSS * height, width, height};
+}
+
 static char *describe(const Row *row) {
   GString *line = g_string_new(NULL);
   g_string_printf(
@@ -46,9 +51,7 @@ static char *describe(const Row *row) {
       "visiontestsrc is-live=true objects=8 num-buffers=%d ! cudahistogram name=first backend=%s",
       FRAMES, row->backend);
   for (int zone = 0; zone < ZONES; zone++) {
-    CuvRect cell = {zone % ZONES_ACROSS * WIDTH / ZONES_ACROSS,
-                    zone / ZONES_ACROSS * HEIGHT / ZONES_ACROSS, WIDTH / ZONES_ACROSS,
-                    HEIGHT / ZONES_ACROSS};
+    CuvRect cell = cell_of(zone);
     g_string_append_printf(
         line, " ! cudahistogram backend=%s bit-depth=14 scale=0.04 offset=-273.15 unit=C",
         row->backend);
@@ -64,12 +67,8 @@ static char *describe(const Row *row) {
 static gboolean measure_row(gconstpointer data, BenchResult *result, GError **error) {
   const Row *row = data;
   g_autofree char *line = describe(row);
-  BenchQuantiles span;
-  if (!bench_span_run(row->backend, line, &span, error))
-    return FALSE;
-  result->value = span.median;
   result->target = row->target;
-  return TRUE;
+  return bench_span_run(row->backend, line, result, error);
 }
 
 void bench_add_zones(void) {

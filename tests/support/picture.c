@@ -37,7 +37,7 @@ static Picture *new_picture(CuvFormat format, int width, int height, int padding
   gsize starts[CUV_MAX_PLANES] = {0}, size = 0;
   for (int i = 0; i < picture->image.n_planes; i++) {
     CuvPlane *plane = &picture->image.planes[i];
-    gsize unit = plane->pixel_bytes == 3 ? 1 : plane->pixel_bytes;
+    gsize unit = least_alignment(plane);
     plane->stride += padding * unit;
     starts[i] = cuv_round_up(size, unit) + offset * unit;
     size = starts[i] + plane->stride * (plane->height - 1) + cuv_plane_row_bytes(plane);
@@ -127,17 +127,11 @@ void picture_fill(Picture *picture, int value) {
   picture_fill_rect(picture, (CuvRect){0, 0, picture->image.width, picture->image.height}, value);
 }
 
-/* GLib's generator would dominate tests on large frames. */
-static guint32 next_random(guint64 *state) {
-  *state = *state * 6364136223846793005U + 1442695040888963407U;
-  return *state >> 32;
-}
-
 void picture_fill_random(Picture *picture, int low, int high) {
   guint64 state = g_test_rand_int();
   for (int y = 0; y < picture->image.height; y++)
     for (int x = 0; x < picture->image.width; x++)
-      picture_set(picture, x, y, low + ((guint64)next_random(&state) * (high - low + 1) >> 32));
+      picture_set(picture, x, y, low + ((guint64)quick_random(&state) * (high - low + 1) >> 32));
 }
 
 void picture_fill_random_bytes(Picture *picture) {
@@ -147,7 +141,7 @@ void picture_fill_random_bytes(Picture *picture) {
     for (int y = 0; y < plane.height; y++) {
       guint8 *row = picture_pixel(picture, i, 0, y);
       for (int64_t byte = 0; byte < cuv_plane_row_bytes(&plane); byte++)
-        row[byte] = next_random(&state) >> 24;
+        row[byte] = quick_random(&state) >> 24;
     }
   }
 }

@@ -26,14 +26,24 @@ typedef struct {
   guint8 *device_block;
 } Picture;
 
-/* `padding` after each row and `offset` before the first are in units of the least alignment that
- * planes promise: the pixel size, or 1 byte for 3-byte pixels. */
+/* What planes promise of their addresses and strides, in bytes. */
+static inline int least_alignment(const CuvPlane *plane) {
+  return plane->pixel_bytes == 3 ? 1 : plane->pixel_bytes;
+}
+
+/* `padding` after each row and `offset` before the first are in units of least_alignment(). */
 Picture *picture_new_padded(CuvFormat format, int width, int height, int padding, int offset);
 Picture *picture_new(CuvFormat format, int width, int height);
 Picture *picture_new_guarded(CuvFormat format, int width, int height, PictureGuard guard);
 /* Tight, aligned or unaligned rows, by the test's seed. */
 Picture *picture_new_random_layout(CuvFormat format, int width, int height);
 void picture_free(Picture *picture);
+
+/* GLib's generator would dominate the time on large frames. `state` starts as any seed. */
+static inline guint32 quick_random(guint64 *state) {
+  *state = *state * 6364136223846793005U + 1442695040888963407U;
+  return *state >> 32;
+}
 
 /* The grey or luma sample, in either byte order. */
 int picture_get(const Picture *picture, int x, int y);
