@@ -1,10 +1,13 @@
+/* The compiler vectorises the arithmetic of ops/correct-pass.h. With a flat field the vector units
+ * bound the pass, and without one memory does. */
 #include "ops/correct.h"
 #include "cpu/prefetch.h"
 #include "cpu/vector.h"
 #include "ops/threads.h"
 
 enum {
-  CHUNK_PIXELS = 256,
+  /* Between prefetches. Longer bursts of them would not overlap with the arithmetic. */
+  CHUNK_PIXELS = 64,
   PREFETCH_BYTES = 2048,
   PREFETCH_DEFECTS = 8,
   TASK_PIXELS = 1 << 16,
@@ -34,41 +37,50 @@ CUV_SPECIALISED void correct_samples(const CuvCorrectFormula formula, void *rest
 }
 
 /* The hardware stops fetching ahead at the end of each page. */
-static uint8_t *chunk_of(const CuvPlane *plane, CuvPixel at, int count) {
-  uint8_t *chunk = cuv_plane_row(plane, at.y) + (int64_t)at.x * plane->pixel_bytes;
-  cuv_prefetch_soon((uintptr_t)chunk + PREFETCH_BYTES, count * plane->pixel_bytes);
+CUV_SPECIALISED void *chunk_of(const CuvPlane *plane, int64_t x, int y, int count, int bytes) {
+  uint8_t *chunk = cuv_plane_row(plane, y) + x * bytes;
+  cuv_prefetch_soon((uintptr_t)chunk + PREFETCH_BYTES, count * bytes);
   return chunk;
 }
 
-CUV_SPECIALISED void correct_chunk(const CuvCorrectPass *pass, CuvPixel at, int count, int bytes,
-                                   bool big_endian) {
-  void *out = chunk_of(&pass->out, at, count);
-  const void *in = chunk_of(&pass->in, at, count);
-  const void *dark = pass->dark.data ? chunk_of(&pass->dark, at, count) : (const void *)no_dark;
-  if (pass->response.data)
-    correct_samples(pass->formula, out, in, dark, chunk_of(&pass->response, at, count), count,
-                    bytes, big_endian, true);
+CUV_SPECIALISED void correct_chunk(const CuvCorrectPass *pass, int64_t x, int y, int count,
+                                   int bytes, bool big_endian, bool has_flat) {
+  void *out = chunk_of(&pass->out, x, y, count, bytes);
+  const void *in = chunk_of(&pass->in, x, y, count, bytes);
+  const void *dark = pass->dark.data ? chunk_of(&pass->dark, x, y, count, bytes) : no_dark;
+  const void *response = has_flat ? chunk_of(&pass->response, x, y, count, bytes) : NULL;
+  correct_samples(pass->formula, out, in, dark, response, count, bytes, big_endian, has_flat);
+}
+
+CUV_SPECIALISED void correct_stretch_as(const CuvCorrectPass pass, int64_t task, int bytes,
+                                        bool big_endian, bool has_flat) {
+  int64_t first = task * TASK_PIXELS, width = pass.in.width;
+  int64_t left = MIN(TASK_PIXELS, cuv_plane_pixels(&pass.in) - first);
+  for (int64_t x = first % width, y = first / width; left > 0; x = 0, y++) {
+    int64_t end = MIN(x + left, width);
+    left -= end - x;
+    for (; x + CHUNK_PIXELS <= end; x += CHUNK_PIXELS)
+      correct_chunk(&pass, x, y, CHUNK_PIXELS, bytes, big_endian, has_flat);
+    if (x < end)
+      correct_chunk(&pass, x, y, end - x, bytes, big_endian, has_flat);
+  }
+}
+
+CUV_SPECIALISED void correct_stretch_of(const CuvCorrectPass *pass, int task, bool has_flat) {
+  if (pass->in.pixel_bytes == 1)
+    correct_stretch_as(*pass, task, 1, false, has_flat);
+  else if (pass->in.big_endian)
+    correct_stretch_as(*pass, task, 2, true, has_flat);
   else
-    correct_samples(pass->formula, out, in, dark, NULL, count, bytes, big_endian, false);
+    correct_stretch_as(*pass, task, 2, false, has_flat);
 }
 
 static void correct_stretch(void *data, int task, int lane) {
   const CuvCorrectPass *pass = data;
-  int64_t first = (int64_t)task * TASK_PIXELS;
-  CuvPixel at = {first % pass->in.width, first / pass->in.width};
-  for (int left = MIN(TASK_PIXELS, cuv_plane_pixels(&pass->in) - first); left > 0;) {
-    int count = MIN(MIN(left, CHUNK_PIXELS), pass->in.width - at.x);
-    if (pass->in.pixel_bytes == 1)
-      correct_chunk(pass, at, count, 1, false);
-    else if (pass->in.big_endian)
-      correct_chunk(pass, at, count, 2, true);
-    else
-      correct_chunk(pass, at, count, 2, false);
-    left -= count;
-    at.x += count;
-    if (at.x == pass->in.width)
-      at = (CuvPixel){0, at.y + 1};
-  }
+  if (pass->response.data)
+    correct_stretch_of(pass, task, true);
+  else
+    correct_stretch_of(pass, task, false);
 }
 
 static gboolean run_pass(CuvWorker *worker, const CuvCorrectPass *pass, GError **error) {
