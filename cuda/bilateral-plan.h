@@ -1,4 +1,5 @@
-/* Chooses among the filter kernels, and cuts the frame into their parts. */
+/* Chooses among the filter kernels, and cuts the frame into their parts. Every pass is planned
+ * anew, often on a cold core, so this is arithmetic alone. */
 #pragma once
 
 #include "cuda/bilateral.h"
@@ -8,9 +9,8 @@
 
 typedef struct {
   CuvBilateralJob job; /* Without the noise. */
-  CuvLaunch launch;    /* Without the kernel's name. */
-  char kernel[32];
-  bool follows_estimate; /* The kernel cannot make it. */
+  CuvLaunch launch;
+  bool follows_estimate; /* The kernel cannot estimate the noise itself. */
   double cost; /* The time that it takes, in taps of a tile for each lane of a scheduler. */
 } CuvBilateralPlan;
 
