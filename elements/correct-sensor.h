@@ -12,7 +12,7 @@ typedef enum {
   CUV_PART_COUNT
 } CuvSensorPart;
 
-/* The element's properties. */
+/* The element's properties. The paths are borrowed, and NULL if unset. */
 typedef struct {
   char *paths[CUV_PART_COUNT];
   guint changes[CUV_PART_COUNT]; /* How often each was set. */
@@ -20,7 +20,7 @@ typedef struct {
 
 /* Starts from {0}. */
 typedef struct {
-  CuvImage *images[CUV_PART_DEFECTS];
+  CuvImage *images[CUV_PART_DEFECTS]; /* The dark and the flat. */
   char *image_names[CUV_PART_DEFECTS];
   CuvDefectList *defects;
   gboolean is_captured[CUV_PART_COUNT];

@@ -29,6 +29,9 @@ typedef struct {
   CuvFilter parent;
   CuvSensor sensor; /* The streaming thread's own. */
   Capture *capture; /* Under the object lock. Any thread may start one; only streaming ends it. */
+  /* Under the object lock: the files as the last finished g_object_set() left them. */
+  CuvSensorFiles files;
+  GPtrArray *texts; /* Those that `files` points to. */
 } CudaCorrect;
 typedef CuvFilterClass CudaCorrectClass;
 
@@ -39,20 +42,20 @@ G_DEFINE_TYPE(CudaCorrect, cuv_correct_element, CUV_TYPE_FILTER)
 
 typedef struct {
   CuvCorrectSettings correct;
-  CuvSensorFiles files;
-  gboolean has_captured;
+  char *paths[CUV_PART_COUNT]; /* The properties, which a call may have only half set. */
+  gboolean has_files, has_captured;
 } Settings;
 
 #define PLACE(member) CUV_PLACE(Settings, member)
 
 static const CuvOption options[] = {
-    {"dark", CUV_OPTION_TEXT, PLACE(files.paths[CUV_PART_DARK]),
+    {"dark", CUV_OPTION_TEXT, PLACE(paths[CUV_PART_DARK]),
      .help = "A PNG or TIFF of what the sensor reads when covered, in counts. Setting it reads the "
              "file again"},
-    {"flat", CUV_OPTION_TEXT, PLACE(files.paths[CUV_PART_FLAT]),
+    {"flat", CUV_OPTION_TEXT, PLACE(paths[CUV_PART_FLAT]),
      .help = "A PNG or TIFF of what the sensor reads from an even scene that is brighter than the "
              "dark one, in counts"},
-    {"defects", CUV_OPTION_TEXT, PLACE(files.paths[CUV_PART_DEFECTS]),
+    {"defects", CUV_OPTION_TEXT, PLACE(paths[CUV_PART_DEFECTS]),
      .help = "A text file with the x and y of a defective pixel on each line, counted from 0"},
     {"pedestal", CUV_OPTION_INT, PLACE(correct.pedestal), CUV_PEDESTAL_MEAN_DARK, G_MAXUINT16,
      CUV_PEDESTAL_MEAN_DARK,
@@ -65,21 +68,35 @@ static const CuvOption options[] = {
 
 static CuvShape shape(const void *data) {
   const Settings *settings = data;
-  gboolean has_work = settings->has_captured || settings->correct.pedestal > 0;
-  for (CuvSensorPart part = 0; part < CUV_PART_COUNT; part++)
-    has_work |= settings->files.paths[part] != NULL;
+  gboolean has_work =
+      settings->has_files || settings->has_captured || settings->correct.pedestal > 0;
   return (CuvShape){.passes_frame = !has_work};
 }
 
-/* Files that are set in one call change on the same frame, so a new dark frame never meets the old
- * flat field. */
+/* GObject calls this once a g_object_set() has set all its properties. Files change only here, so a
+ * new dark frame never meets the old flat field of the same call. */
 static void dispatch_properties_changed(GObject *object, guint count, GParamSpec **specs) {
-  Settings *settings = cuv_filter_lock_settings(CUV_FILTER(object));
-  for (guint i = 0; i < count; i++)
-    for (CuvSensorPart part = 0; part < CUV_PART_COUNT; part++)
-      settings->files.changes[part] += g_str_equal(specs[i]->name, cuv_sensor_part_name(part));
-  cuv_filter_unlock_settings(CUV_FILTER(object));
+  CudaCorrect *self = (CudaCorrect *)object;
+  Settings *settings = cuv_filter_lock_settings(&self->parent);
+  settings->has_files = FALSE;
+  for (CuvSensorPart part = 0; part < CUV_PART_COUNT; part++) {
+    self->files.paths[part] = settings->paths[part];
+    settings->has_files |= settings->paths[part] != NULL;
+    for (guint i = 0; i < count; i++)
+      self->files.changes[part] += g_str_equal(specs[i]->name, cuv_sensor_part_name(part));
+  }
+  g_ptr_array_unref(self->texts);
+  self->texts = cuv_options_hold_texts(object);
+  cuv_filter_unlock_settings(&self->parent);
   G_OBJECT_CLASS(PARENT_CLASS)->dispatch_properties_changed(object, count, specs);
+}
+
+static gboolean read_files(CudaCorrect *self, gboolean again, GError **error) {
+  GST_OBJECT_LOCK(self);
+  CuvSensorFiles files = self->files;
+  G_GNUC_UNUSED g_autoptr(GPtrArray) texts = g_ptr_array_ref(self->texts);
+  GST_OBJECT_UNLOCK(self);
+  return cuv_sensor_read(&self->sensor, &files, again, error);
 }
 
 static void capture_free(Capture *capture) {
@@ -142,7 +159,8 @@ static GstStructure *describe_capture(const CudaCorrect *self, const Capture *ca
   return outcome;
 }
 
-/* If one is under way. A failure leaves the stream running, with the correction that it had. */
+/* Ends the capture, if one is under way. A failure leaves the stream running, with the correction
+ * that it had. */
 static void end_capture(CudaCorrect *self, const char *failure) {
   Settings *settings = cuv_filter_lock_settings(&self->parent);
   Capture *capture = g_steal_pointer(&self->capture);
@@ -184,31 +202,26 @@ static gboolean feed_capture(CudaCorrect *self, Capture *capture, const CuvJob *
 }
 
 static gboolean correct_frame(CudaCorrect *self, const CuvJob *job, GError **error) {
+  const Settings *settings = job->settings;
   const CuvCorrection *correction = cuv_sensor_correction(&self->sensor, job->in, error);
   return correction &&
-         cuv_correct(job->worker, correction, &((const Settings *)job->settings)->correct, job->in,
-                     job->out, error);
+         cuv_correct(job->worker, correction, &settings->correct, job->in, job->out, error);
 }
 
 static gboolean process(CuvFilter *filter, CuvJob *job, GError **error) {
   CudaCorrect *self = (CudaCorrect *)filter;
-  const Settings *settings = job->settings;
   GST_OBJECT_LOCK(self);
   Capture *capture = self->capture;
   GST_OBJECT_UNLOCK(self);
-  return cuv_sensor_read(&self->sensor, &settings->files, FALSE, error) &&
-         (!job->out || correct_frame(self, job, error)) &&
+  return read_files(self, FALSE, error) && (!job->out || correct_frame(self, job, error)) &&
          (!capture || feed_capture(self, capture, job, error));
 }
 
 /* A bad file stops the pipeline from starting, before any camera has to send a frame. */
 static gboolean start(GstBaseTransform *transform) {
   CudaCorrect *self = (CudaCorrect *)transform;
-  CuvSensorFiles files = ((Settings *)cuv_filter_lock_settings(&self->parent))->files;
-  G_GNUC_UNUSED g_autoptr(GPtrArray) paths = cuv_options_hold_texts(G_OBJECT(self));
-  cuv_filter_unlock_settings(&self->parent);
   g_autoptr(GError) error = NULL;
-  if (cuv_sensor_read(&self->sensor, &files, TRUE, &error))
+  if (read_files(self, TRUE, &error))
     return PARENT_CLASS->start(transform);
   cuv_post_error(self, error);
   return FALSE;
@@ -229,6 +242,7 @@ static void finalize(GObject *object) {
   CudaCorrect *self = (CudaCorrect *)object;
   g_clear_pointer(&self->capture, capture_free);
   cuv_sensor_clear(&self->sensor);
+  g_ptr_array_unref(self->texts);
   G_OBJECT_CLASS(PARENT_CLASS)->finalize(object);
 }
 
@@ -243,10 +257,9 @@ static void cuv_correct_element_class_init(CuvFilterClass *class) {
   gst_element_class_set_static_metadata(
       element, "Sensor correction", "Filter/Effect/Video",
       "Applies a dark frame and a flat field, and repairs defective pixels. The actions "
-      "capture-dark and "
-      "capture-flat average the next arg0 frames, use the result, and save it as the PNG or TIFF "
-      "file arg1 unless that is NULL. "
-      "They return whether the capture began, and a cudacorrect-capture message tells how it ended",
+      "capture-dark and capture-flat average the next arg0 frames, use the result, and save it as "
+      "the PNG or TIFF file arg1 unless that is NULL. They return whether the capture began, and a "
+      "cudacorrect-capture message tells how it ended",
       CUV_AUTHOR);
   gst_element_class_add_pad_template(element, cuv_shape_pad_template(GST_PAD_SINK, FORMATS));
   gst_element_class_add_pad_template(element, cuv_shape_pad_template(GST_PAD_SRC, FORMATS));
@@ -262,4 +275,6 @@ static void cuv_correct_element_class_init(CuvFilterClass *class) {
   class->process = process;
 }
 
-static void cuv_correct_element_init(CudaCorrect *self) {}
+static void cuv_correct_element_init(CudaCorrect *self) {
+  self->texts = g_ptr_array_new();
+}

@@ -209,6 +209,37 @@ static void test_files_change_while_playing(void) {
   }
 }
 
+/* g_object_set() holds back notifications until it has set all. Doing that by hand lets a frame
+ * pass in the middle of such a call. */
+static void check_change_of_both(Rig *rig, const ReferenceSensor *old, const ReferenceSensor *new) {
+  g_autoptr(Picture) in = new_frame(0, 65535);
+  GObject *element = G_OBJECT(element_of(rig));
+  g_object_freeze_notify(element);
+  g_object_set(element, "dark", new->dark ? scratch_image("new-dark.png", new->dark) : NULL, NULL);
+  assert_corrects(rig, old, in);
+  g_object_set(element, "flat", scratch_image("new-flat.png", new->flat), NULL);
+  g_object_thaw_notify(element);
+  assert_corrects(rig, new, in);
+}
+
+static void test_files_of_one_call_change_together(void) {
+  g_autoptr(Picture) dark = new_frame(0, 900), flat = new_frame(9000, 20000);
+  g_autoptr(Picture) new_dark = new_frame(0, 900), new_flat = new_frame(9000, 20000);
+  g_autoptr(Rig) rig = rig_new("cudacorrect name=c");
+  /* No frame has read this pair when the next call starts. */
+  g_object_set(element_of(rig), "dark", scratch_image("dark.png", dark), "flat",
+               scratch_image("flat.png", flat), NULL);
+  check_change_of_both(rig, &(ReferenceSensor){dark, flat, .pedestal = -1},
+                       &(ReferenceSensor){new_dark, new_flat, .pedestal = -1});
+}
+
+static void test_no_frame_passes_between_files(void) {
+  g_autoptr(Picture) dark = new_frame(0, 900), flat = new_frame(9000, 20000);
+  g_autoptr(Rig) rig = rig_new("cudacorrect name=c dark=%s", scratch_image("dark.png", dark));
+  check_change_of_both(rig, &(ReferenceSensor){dark, .pedestal = -1},
+                       &(ReferenceSensor){.flat = flat, .pedestal = -1});
+}
+
 static void assert_fails_on_a_frame(const char *property, const char *path, const char *glob) {
   g_autoptr(Picture) in = new_frame(0, 9);
   g_autoptr(Rig) rig = rig_new("cudacorrect name=c");
@@ -290,6 +321,8 @@ int main(int argc, char **argv) {
   add_element_test("correct/failed-captures-change-nothing", test_failed_captures_change_nothing);
   add_element_test("correct/new-caps", test_new_caps);
   add_element_test("correct/files-change-while-playing", test_files_change_while_playing);
+  add_element_test("correct/files-change-together", test_files_of_one_call_change_together);
+  add_element_test("correct/no-frame-passes-between-files", test_no_frame_passes_between_files);
   add_element_test("correct/bad-files-while-playing", test_bad_files_while_playing);
   add_element_test("correct/bad-files-stop-the-start", test_bad_files_stop_the_start);
   add_element_test("correct/restart", test_restart_reads_files_and_keeps_captures);
