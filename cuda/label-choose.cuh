@@ -4,12 +4,16 @@
 #include "cuda/block.cuh"
 #include "cuda/label-pieces.cuh"
 
+/* So many candidates are on their way to a block at once. */
+constexpr uint32_t LOADED_TOGETHER = 2048;
+
 /* Worse than any region. */
 CUV_DEVICE CuvCandidate nobody() {
   return {0, ~0U, 0};
 }
 
-/* 1 or 0. The borrow of one long subtraction takes the fewest instructions. */
+/* 1 if `a` has the greater key, or the same key and the earlier root; else 0. The borrow of one
+ * long subtraction takes the fewest instructions. */
 CUV_DEVICE uint32_t is_better(const CuvCandidate &a, const CuvCandidate &b) {
   return -(uint32_t)((((CuvWideSum)b.key << 32 | a.root) - ((CuvWideSum)a.key << 32 | b.root)) >>
                      96);
@@ -20,12 +24,12 @@ CUV_DEVICE void keep_better(CuvCandidate *best, CuvCandidate other) {
     *best = other;
 }
 
-/* Calls `put(place, index)` for each of a few candidates in shared memory. Some lanes compare one
- * with all the others. */
+/* Calls `put(place, index)` for each of a few candidates in shared memory. Its place is the number
+ * of better ones, which as many lanes as the block can spare count together, up to 8. */
 template <uint32_t THREADS, typename Put>
 CUV_DEVICE void sort_few(const CuvCandidate *candidates, uint32_t length, Put put) {
-  uint32_t shift = min(max(__clz(max(length, 1U) - 1) - __clz(THREADS - 1), 0), 3),
-           lanes = 1U << shift;
+  int spare_shift = __clz(max(length, 1U) - 1) - __clz(THREADS - 1);
+  uint32_t shift = min(max(spare_shift, 0), 3), lanes = 1U << shift;
   for (uint32_t seat = threadIdx.x; (seat - lane_index()) >> shift < length; seat += THREADS) {
     uint32_t own = seat >> shift, lane = seat & (lanes - 1), place = 0;
     CuvCandidate candidate = candidates[min(own, length - 1)];
@@ -50,14 +54,14 @@ CUV_DEVICE void sort_few(const CuvCandidate *candidates, uint32_t length, Put pu
 template <uint32_t THREADS, typename At>
 CUV_DEVICE CuvCandidate find_bar(const CuvLabelPlan &p, CuvShortlist *shortlist, uint32_t length,
                                  At at) {
-  constexpr uint32_t BATCH = 2048 / THREADS;
-  uint32_t lanes = THREADS / p.n_groups,
-           seat = threadIdx.x % lanes * p.n_groups + threadIdx.x / lanes;
+  constexpr uint32_t BATCH = LOADED_TOGETHER / THREADS, TURN = 37;
+  uint32_t lanes = THREADS / p.n_groups;
+  uint32_t seat = threadIdx.x % lanes * p.n_groups + threadIdx.x / lanes;
   CuvCandidate best = nobody();
   for (uint32_t first = 0; first < length;) {
     CuvCandidate batch[BATCH];
 #pragma unroll
-    for (uint32_t i = 0; i < BATCH; i++, first += THREADS, seat += 37)
+    for (uint32_t i = 0; i < BATCH; i++, first += THREADS, seat += TURN)
       batch[i] = first + seat % THREADS < length ? at(first + seat % THREADS) : nobody();
 #pragma unroll
     for (const CuvCandidate &candidate : batch)
@@ -83,7 +87,7 @@ CUV_DEVICE CuvCandidate find_bar(const CuvLabelPlan &p, CuvShortlist *shortlist,
 template <uint32_t THREADS, typename At>
 CUV_DEVICE uint32_t collect(const CuvLabelPlan &p, CuvShortlist *shortlist, const CuvCandidate &bar,
                             uint32_t length, At at) {
-  constexpr uint32_t BATCH = 2048 / THREADS;
+  constexpr uint32_t BATCH = LOADED_TOGETHER / THREADS;
   for (uint32_t first = threadIdx.x; first < length; first += BATCH * THREADS) {
     CuvCandidate batch[BATCH];
 #pragma unroll
@@ -101,8 +105,9 @@ CUV_DEVICE uint32_t collect(const CuvLabelPlan &p, CuvShortlist *shortlist, cons
   return shortlist->length;
 }
 
-/* Fills the shortlist from the candidates `at(i)`, and returns its length. `raise(bar)` may know of
- * a higher bar. If too many reach it, those that fit set a higher one. */
+/* Fills the shortlist from the candidates `at(i)`, and returns its length. If there are only `few`,
+ * all are taken. `raise(bar)` may know of a higher bar. If too many reach it, those that fit set a
+ * higher one. */
 template <uint32_t THREADS, typename At, typename Raise>
 CUV_DEVICE uint32_t choose(const CuvLabelPlan &p, CuvShortlist *shortlist, uint32_t length,
                            uint32_t few, At at, Raise raise) {
@@ -131,7 +136,7 @@ CUV_DEVICE CuvLabelTotals combine(const CuvLabelTotals &a, const CuvLabelTotals 
           max(a.peak, b.peak)};
 }
 
-/* By one warp, which also clears the counters that have served. */
+/* One warp adds up the bands' totals, and clears the counters that have served. */
 CUV_DEVICE void count_frame(const CuvLabelPlan &p) {
   CuvLabelTotals totals = {};
 #pragma unroll
@@ -145,7 +150,7 @@ CUV_DEVICE void count_frame(const CuvLabelPlan &p) {
   }
 }
 
-/* Orders the candidates that the bands have put forward. Their ranks give way to their slots. */
+/* Orders the candidates that the bands have put forward. In the shortlist, `rank` holds a slot. */
 template <uint32_t THREADS>
 CUV_DEVICE void make_short_list(const CuvLabelPlan &p, CuvShortlist *shortlist) {
   constexpr uint32_t QUICKER_TO_SORT = 192; /* Than to choose among first. */

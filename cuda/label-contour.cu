@@ -11,6 +11,7 @@
 #include "ops/label-contour.h"
 
 constexpr uint32_t SPACING = CUV_LABEL_STOP_SPACING;
+/* The last of each SPACING pixels in a word. */
 constexpr uint32_t STOP_COLUMNS = ~0U / ((1U << SPACING) - 1) << (SPACING - 1);
 
 /* Where a hop may lead, besides a stop. */
@@ -31,13 +32,19 @@ CUV_DEVICE void store_hop(const CuvLabelPlan &p, uint32_t index, Hop hop) {
       (unsigned long long)hop.points << 32 | hop.to;
 }
 
-CUV_DEVICE bool is_stop(CuvEdge edge) {
-  return (uint32_t)(edge.side % 2 ? edge.y : edge.x) % SPACING == SPACING - 1;
+/* A left or right side. */
+CUV_DEVICE bool is_upright(CuvEdge edge) {
+  return edge.side % 2;
 }
 
+CUV_DEVICE bool is_stop(CuvEdge edge) {
+  return (uint32_t)(is_upright(edge) ? edge.y : edge.x) % SPACING == SPACING - 1;
+}
+
+/* Each pixel of the stops' rows has two, and then each pixel of their columns. */
 CUV_DEVICE uint32_t hop_index(const CuvLabelPlan &p, CuvEdge stop) {
   uint32_t width = p.job.samples.width;
-  if (stop.side % 2)
+  if (is_upright(stop))
     return 2 * (stop.y / SPACING * width + stop.x) + stop.side / 2;
   return p.outlines.n_row_stops + 2 * (stop.y * (width / SPACING) + stop.x / SPACING) +
          stop.side / 2;
@@ -63,25 +70,29 @@ CUV_KERNEL(CUV_LABEL_THREADS) label_find_stops(LABEL_PLAN) {
       *to++ = {y * p.job.samples.width + column * WORD_PIXELS + lowest_bit(left), side, NOT_LISTED};
 }
 
+CUV_DEVICE CuvEdge edge_at(const CuvLabelPlan &p, uint32_t position, uint32_t side) {
+  uint32_t width = p.job.samples.width;
+  return {(int32_t)(position % width), (int32_t)(position / width), (int32_t)side};
+}
+
 CUV_DEVICE CuvEdge first_edge(const CuvLabelPlan &p, uint32_t place) {
-  uint32_t first = p.listed[place].first_pixel, width = p.job.samples.width;
-  return {(int32_t)(first % width), (int32_t)(first / width), CUV_EDGE_TOP};
+  return edge_at(p, p.listed[place].first_pixel, CUV_EDGE_TOP);
 }
 
 struct Stretch {
   CuvEdge from;
-  uint32_t hop, place;
+  uint32_t hop;   /* Its index. */
+  uint32_t place; /* Of its region in the list. */
 };
 
 /* Calls `visit(stretch, stop)` for the stops found, and with no stop for the first edges. */
 template <typename Visit> CUV_DEVICE void visit_stretches(const CuvLabelPlan &p, Visit visit) {
-  uint32_t n_listed = count_listed(p), n_stops = p.state->n_stops, width = p.job.samples.width;
+  uint32_t n_listed = count_listed(p), n_stops = p.state->n_stops;
   for (int64_t i = thread_in_grid(); i < (int64_t)n_stops + n_listed; i += threads_in_grid()) {
     CuvStop *stop = i < n_stops ? &p.outlines.stops[i] : nullptr;
     Stretch stretch;
     if (stop) {
-      stretch.from = {(int32_t)(stop->position % width), (int32_t)(stop->position / width),
-                      (int32_t)stop->side};
+      stretch.from = edge_at(p, stop->position, stop->side);
       stretch.hop = hop_index(p, stretch.from);
       stretch.place = stop->place;
     } else {
@@ -99,7 +110,7 @@ CUV_DEVICE bool is_inside(const CuvLabelPlan &p, CuvEdge edge, uint32_t sample) 
          (!p.job.equal || load_sample(p.job.samples, x, edge.y) == sample);
 }
 
-/* Calls `emit(index, edge)` for each of the stretch's points. */
+/* Calls `emit(index, edge)` for each of the stretch's points, and returns its hop. */
 template <typename Emit>
 CUV_DEVICE Hop walk(const CuvLabelPlan &p, const Stretch &stretch, Emit emit) {
   CuvEdge edge = stretch.from, end = first_edge(p, stretch.place);
@@ -180,6 +191,7 @@ CUV_KERNEL(CUV_LABEL_THREADS) label_write_points(LABEL_PLAN) {
     auto emit = [&](uint32_t index, CuvEdge edge) {
       points[index] = make_int2(p.job.origin_x + edge.x, p.job.origin_y + edge.y);
     };
+    /* A hop counts the points from here to the contour's end. */
     bool is_lone_pixel = !stop && hop.points == 0;
     points -= is_lone_pixel ? 1 : hop.points;
     if (is_lone_pixel)

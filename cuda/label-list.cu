@@ -34,7 +34,7 @@ CUV_DEVICE Band own_band(const CuvLabelPlan &p) {
   return {first, first_segment_of_band(p, blockIdx.x + 1), first_id_of_segment(p, first)};
 }
 
-/* Has a barrier. */
+/* Adds up all threads' totals. Its barrier also shows each thread what the others have noted. */
 CUV_DEVICE void store_band_totals(const CuvLabelPlan &p, CuvLabelTotals totals) {
   __shared__ CuvLabelTotals of_warps[WARP_SIZE];
   totals = warp_totals(totals);
@@ -60,7 +60,9 @@ CUV_DEVICE IdRange share_of_segment(const CuvLabelPlan &p, uint32_t segment, uin
   return {first + (count * lane >> p.lane_shift), first + (count * (lane + 1) >> p.lane_shift)};
 }
 
-/* Returns a bit for each of the first 32 pieces that is a counted root. */
+constexpr uint32_t MARKED_PIECES = 32;
+
+/* Returns a bit for each of the first MARKED_PIECES that is a counted root. */
 CUV_DEVICE uint32_t add_up_roots(const CuvLabelPlan &p, IdRange ids, CuvLabelTotals *totals) {
   constexpr uint32_t BATCH = 4;
   uint32_t counted = 0, bit = 1;
@@ -93,7 +95,7 @@ CUV_DEVICE uint32_t number_roots(const CuvLabelPlan &p, const Band &band, Note n
     for (; counted; counted = without_lowest(counted))
       note(rank++, ids.first + lowest_bit(counted));
 #pragma unroll 1
-    for (uint32_t id = ids.first + 32; id < ids.end; id++)
+    for (uint32_t id = ids.first + MARKED_PIECES; id < ids.end; id++)
       if (cuv_label_is_counted(&p.job, p.pieces[id].area))
         note(rank++, id);
   }
@@ -110,7 +112,7 @@ CUV_DEVICE CuvCandidate share_bar(const CuvLabelPlan &p, const CuvCandidate &bar
   return others_key > bar.key ? CuvCandidate{others_key, ~0U, 0} : bar;
 }
 
-/* Sets the region up to be measured. */
+/* Sets the region up to be measured. The host clears a tally that there is no room for yet. */
 CUV_DEVICE void give_slot(const CuvLabelPlan &p, uint32_t root, uint32_t slot) {
   constexpr int BASIC_BYTES = offsetof(CuvTally, sums) + CUV_BASIC_SUMS * sizeof(uint64_t);
   static_assert(BASIC_BYTES % sizeof(uint4) == 0);
@@ -124,6 +126,7 @@ CUV_DEVICE void give_slot(const CuvLabelPlan &p, uint32_t root, uint32_t slot) {
       chunks[i] = {};
 }
 
+/* Adds the band's shortlist to the frame's candidates, with one atomic for each warp. */
 CUV_DEVICE void put_forward(const CuvLabelPlan &p, const CuvShortlist &shortlist, uint32_t length) {
   if (threadIdx.x - lane_index() >= length)
     return;
@@ -138,14 +141,15 @@ CUV_DEVICE void put_forward(const CuvLabelPlan &p, const CuvShortlist &shortlist
   }
 }
 
-/* Of the roots that are not put forward: to paint them, or because an id could pass for a slot. */
+/* Whether roots that are not put forward need their ranks in `link`: to be painted, or because an
+ * id there could pass for a slot. */
 CUV_DEVICE bool needs_ranks(const CuvLabelPlan &p) {
   return p.job.output == CUV_LABEL_OUTPUT_LABELS || p.job.output == CUV_LABEL_OUTPUT_COLOR ||
          p.n_words > CUV_LABEL_MEASURED >> p.slot_shift;
 }
 
 CUV_KERNEL(THREADS, 1) label_choose(LABEL_PLAN) {
-  constexpr uint32_t NEAR_ROOTS = 4096;
+  constexpr uint32_t NEAR_ROOTS = 4096; /* The ids of any more go to device memory. */
   __shared__ CuvShortlist shortlist;
   __shared__ uint32_t near_roots[NEAR_ROOTS];
   Band band = own_band(p);

@@ -19,6 +19,12 @@ struct WideSamples {
   WordSamples samples;
   uint32_t measured;
   uint32_t before, after; /* Equal to no sample where they are not measured. */
+
+  __device__ __forceinline__ uint32_t operator[](int i) const {
+    if (i < 0)
+      return before;
+    return i < WORD_PIXELS ? samples[i] : after;
+  }
 };
 
 CUV_DEVICE uint32_t load_if_measured(const CuvLabelJob &job, uint32_t x, uint32_t y) {
@@ -33,14 +39,13 @@ CUV_DEVICE WideSamples load_wide(const CuvLabelPlan &p, uint32_t column, uint32_
           load_if_measured(p.job, (column + 1) * WORD_PIXELS, y)};
 }
 
+/* A bit for each sample that equals the measured one DX pixels further on in `other`. */
 template <int DX> CUV_DEVICE uint32_t bits_equal(const WordSamples &own, const WideSamples &other) {
   uint32_t bits = 0;
 #pragma unroll
-  for (int i = 0; i < WORD_PIXELS; i++) {
-    int at = i + DX;
-    if (own[i] == (at < 0 ? other.before : at < WORD_PIXELS ? other.samples[at] : other.after))
+  for (int i = 0; i < WORD_PIXELS; i++)
+    if (own[i] == other[i + DX])
       bits |= 1U << i;
-  }
   uint32_t hidden = ~other.measured;
   return bits & ~(DX < 0 ? hidden << 1 : hidden >> (DX > 0));
 }

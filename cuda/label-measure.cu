@@ -23,8 +23,8 @@ enum Field {
   Y,
   BASIC_FIELDS,
   RUNS = BASIC_FIELDS,
-  LINKS,
-  TOPS,
+  LINKS, /* Pairs of runs that touch. */
+  TOPS,  /* Pixels with no joined one above. */
   XY,
   YY,
   XX_LOW,
@@ -94,7 +94,7 @@ CUV_DEVICE void add_extras(const CuvJoins &joins, const WordSums &sums, uint32_t
   fields->split(WEIGHTED_Y_LOW, (uint64_t)sums.samples * y);
 }
 
-/* The mosts mean nothing if there is no pixel. */
+/* The extremes mean nothing if there is no pixel. */
 template <int N>
 CUV_DEVICE Fields<N> word_fields(const CuvLabelPlan &p, const Tile &tile, const Word &word,
                                  const CuvJoins &joins, const WordSums &sums) {
@@ -102,7 +102,7 @@ CUV_DEVICE Fields<N> word_fields(const CuvLabelPlan &p, const Tile &tile, const 
   uint32_t x = (word.column - tile.column) * WORD_PIXELS, y = word.y - tile.y;
   Fields<N> fields;
   fields.at[CUV_MOST_NOT_LEFT] = ~left;
-  fields.at[CUV_MOST_RIGHT] = word.column * WORD_PIXELS + 31 - __clz(sums.pixels);
+  fields.at[CUV_MOST_RIGHT] = word.column * WORD_PIXELS + highest_bit(sums.pixels);
   fields.at[CUV_MOST_BOTTOM] = word.y;
   fields.at[CUV_MOST_NOT_MIN] = sums.not_min;
   fields.at[CUV_MOST_NOT_FIRST] = ~(word.y * p.job.samples.width + left);
@@ -140,15 +140,19 @@ CUV_DEVICE void visit_sums(const Tile &tile, const Fields<N> &fields, Add add) {
   }
 }
 
+/* Into the cache, or straight into the tally if another region has the entry. */
 template <int N>
 CUV_DEVICE void deposit(const CuvLabelPlan &p, const Tile &tile, FieldCache<N> *cache,
                         uint32_t slot, const Fields<N> &fields) {
   uint32_t entry = slot % CACHED_REGIONS, owner = atomicCAS(&cache->slots[entry], NOT_LISTED, slot);
   if (owner == NOT_LISTED || owner == slot) {
 #pragma unroll
-    for (int i = 0; i < N; i++)
-      i < CUV_MOSTS ? atomicMax(&cache->fields[i][entry], fields.at[i])
-                    : atomicAdd(&cache->fields[i][entry], fields.at[i]);
+    for (int i = 0; i < N; i++) {
+      if (i < CUV_MOSTS)
+        atomicMax(&cache->fields[i][entry], fields.at[i]);
+      else
+        atomicAdd(&cache->fields[i][entry], fields.at[i]);
+    }
     return;
   }
   CuvTally *tally = p.tallies + slot;
@@ -161,8 +165,7 @@ CUV_DEVICE void deposit(const CuvLabelPlan &p, const Tile &tile, FieldCache<N> *
 
 /* Returns whether this lane has something to deposit. */
 template <int N> CUV_DEVICE bool pool(uint32_t slot, Fields<N> *fields) {
-  int leader = leading_lane(fields->at[AREA]);
-  bool is_pooled = __shfl_sync(ALL_LANES, slot, leader) == slot;
+  auto [leader, is_pooled] = form_pool(slot, fields->at[AREA]);
 #pragma unroll
   for (int i = 0; i < N; i++) {
     uint32_t given = is_pooled ? fields->at[i] : 0;
@@ -199,7 +202,7 @@ CUV_DEVICE void measure_word(const CuvLabelPlan &p, const Tile &tile, const Word
   if (own.set)
     readings = load_samples(p.job.readings, word.column, word.y);
   CuvJoins joins = N == ALL_FIELDS ? joins_at(p, word.column, word.y) : CuvJoins{};
-  Share share = {NOT_LISTED, 0, true};
+  Share share = {NOT_LISTED, 0, true}; /* The slot after this one is 0. */
   while (__any_sync(ALL_LANES, share.has_more)) {
     share = share.has_more ? find_share(own, slots, share.slot + 1) : Share{NOT_LISTED, 0, false};
     if (!__any_sync(ALL_LANES, share.pixels))
@@ -251,18 +254,20 @@ CUV_DEVICE CuvRegionSums region_sums(const CuvLabelPlan &p, const CuvListed &lis
                                      const CuvTally &tally) {
   CuvPiece root = p.pieces[listed.root];
   uint64_t runs_and_links = tally.sums[CUV_SUM_RUNS_AND_LINKS];
-  return {listed.label,
-          root.area,
-          ~tally.mosts[CUV_MOST_NOT_LEFT],
-          row_of_id(p, listed.root),
-          tally.mosts[CUV_MOST_RIGHT],
-          tally.mosts[CUV_MOST_BOTTOM],
-          ~tally.mosts[CUV_MOST_NOT_MIN],
-          cuv_region_holes(runs_and_links, runs_and_links >> 32),
-          root.peak,
-          tally.sums[CUV_SUM_SAMPLES],
-          tally.sums[CUV_SUM_X],
-          tally.sums[CUV_SUM_Y]};
+  CuvRegionSums sums;
+  sums.label = listed.label;
+  sums.area = root.area;
+  sums.left = ~tally.mosts[CUV_MOST_NOT_LEFT];
+  sums.top = row_of_id(p, listed.root);
+  sums.right = tally.mosts[CUV_MOST_RIGHT];
+  sums.bottom = tally.mosts[CUV_MOST_BOTTOM];
+  sums.min = ~tally.mosts[CUV_MOST_NOT_MIN];
+  sums.holes = cuv_region_holes(runs_and_links, runs_and_links >> 32);
+  sums.peak = root.peak;
+  sums.sum = tally.sums[CUV_SUM_SAMPLES];
+  sums.sum_x = tally.sums[CUV_SUM_X];
+  sums.sum_y = tally.sums[CUV_SUM_Y];
+  return sums;
 }
 
 CUV_DEVICE CuvShapeSums shape_sums(const CuvTally &tally) {

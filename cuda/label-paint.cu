@@ -4,6 +4,7 @@
 
 constexpr int LANES = WORD_PIXELS / 4; /* That paint one word. */
 
+/* Where a root has a slot, that has taken the place of its rank in its band. */
 CUV_DEVICE uint32_t label_of(const CuvLabelPlan &p, const uint32_t *first_labels, uint32_t id,
                              const CuvPiece &root) {
   if (!cuv_label_is_counted(&p.job, root.area))
@@ -46,6 +47,7 @@ CUV_DEVICE void stream_out(uint4 *to, uint4 pixels) {
 #endif
 }
 
+/* `room` is how many pixels the row has left. */
 CUV_DEVICE void store_words(uint32_t *at, const uint32_t (&pixels)[4], int room) {
   if (room >= 4 && (uintptr_t)at % 16 == 0) {
     stream_out(reinterpret_cast<uint4 *>(at),
@@ -61,7 +63,7 @@ CUV_DEVICE void store_words(uint32_t *at, const uint32_t (&pixels)[4], int room)
 /* What the lanes that paint a word need of it. */
 struct __align__(16) PaintedWord {
   uint32_t set, starts, runs_before;
-  int width;
+  int width; /* From the word's start to the row's end. */
   uint32_t *at;
 };
 

@@ -41,7 +41,7 @@ CUV_DEVICE Word word_of_tile(const CuvLabelPlan &p, const Tile &tile, uint32_t p
           place < tile_words(p) && is_in_frame(p, column, y)};
 }
 
-/* Of the segment that starts with this word. */
+/* The first piece id of the segment that starts with this word. */
 CUV_DEVICE uint32_t first_id(const CuvLabelPlan &p, uint32_t column, uint32_t y) {
   return (y * p.columns + column) << p.slot_shift;
 }
@@ -60,7 +60,7 @@ CUV_DEVICE uint32_t *pieces_of_runs(const CuvLabelPlan &p, uint32_t tile) {
   return p.run_pieces + ((size_t)tile << (p.tile_shift + p.slot_shift));
 }
 
-/* Of a foreground pixel. */
+/* The id of a foreground pixel's piece. */
 CUV_DEVICE uint32_t piece_at(const CuvLabelPlan &p, uint32_t x, uint32_t y) {
   uint32_t column = x / WORD_PIXELS;
   uint32_t tile = (y >> row_shift(p)) * p.tiles_across + (column >> p.column_shift);
@@ -80,7 +80,7 @@ CUV_DEVICE CuvPiece follow_to_root(const CuvLabelPlan &p, const CuvPiece &piece,
 
 constexpr uint32_t NOT_LISTED = ~0U;
 
-/* Of the region's tally, or NOT_LISTED. */
+/* NOT_LISTED for a region that is not measured. */
 CUV_DEVICE uint32_t slot_of(const CuvLabelPlan &p, const CuvPiece &root) {
   bool is_measured = cuv_label_is_counted(&p.job, root.area) && root.link & CUV_LABEL_MEASURED;
   return is_measured ? root.link ^ CUV_LABEL_MEASURED : NOT_LISTED;
@@ -159,8 +159,17 @@ CUV_DEVICE uint64_t warp_max_wide(uint64_t value) {
   return (uint64_t)high << 32 | warp_max(value >> 32 == high ? (uint32_t)value : 0U);
 }
 
-/* The lane with the most pixels. Its region is likely to be that of most lanes, whose atomics would
- * queue up unless they were pooled. */
-CUV_DEVICE int leading_lane(uint32_t area) {
-  return warp_max(min(area, 1U << 26) * WARP_SIZE + lane_index()) % WARP_SIZE;
+/* Atomics on one region would queue up, so the lanes that have the leader's region pool what they
+ * have, and it alone adds that. */
+struct Pool {
+  int leader;
+  bool is_member;
+};
+
+/* By a whole warp. The lane with the most pixels leads, as most lanes are likely to have its
+ * region. */
+CUV_DEVICE Pool form_pool(uint32_t region, uint32_t area) {
+  constexpr uint32_t LARGE_AREA = 1 << 26; /* Leaves room for a lane's number. */
+  int leader = warp_max(min(area, LARGE_AREA) * WARP_SIZE + lane_index()) % WARP_SIZE;
+  return {leader, __shfl_sync(ALL_LANES, region, leader) == region};
 }

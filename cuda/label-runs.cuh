@@ -16,6 +16,10 @@ CUV_DEVICE int lowest_bit(uint32_t bits) {
   return __ffs(bits) - 1;
 }
 
+CUV_DEVICE int highest_bit(uint32_t bits) {
+  return WORD_PIXELS - 1 - __clz(bits);
+}
+
 CUV_DEVICE uint32_t without_lowest(uint32_t bits) {
   return bits & (bits - 1);
 }
@@ -72,7 +76,7 @@ CUV_DEVICE uint32_t run_holding(CuvWordRuns runs, int bit) {
   return runs.before + __popc(runs.starts << (WORD_PIXELS - 1 - bit)) - 1;
 }
 
-/* Those that belong to a run from the word before. */
+/* The pixels that belong to a run from the word before. */
 CUV_DEVICE uint32_t continued_pixels(uint32_t set, uint32_t starts) {
   return set & ~starts & (starts - 1);
 }

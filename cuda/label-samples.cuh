@@ -14,6 +14,7 @@ struct WordSamples {
   }
 };
 
+/* As cuv_sample_get(), in fewer instructions. */
 CUV_DEVICE uint32_t load_sample(const CuvPlane &plane, uint32_t x, uint32_t y) {
   const uint8_t *row = cuv_plane_row(&plane, y);
   if (plane.pixel_bytes == 1)
@@ -29,7 +30,8 @@ CUV_DEVICE void unpack(uint4 chunk, uint32_t *to) {
   to[3] = chunk.w;
 }
 
-/* For the plane's two ends, where whole chunks would reach outside it. */
+/* For the plane's two ends, where whole chunks would reach outside it. Words are shifted in from
+ * the front, since a loop cannot index registers. */
 template <int N> CUV_DEVICE void load_bytewise(const uint8_t *at, int length, uint32_t *to) {
 #pragma unroll
   for (int i = 0; i < N; i++)
@@ -85,6 +87,7 @@ CUV_DEVICE void load_bytes(const CuvPlane &plane, const uint8_t *at, int length,
 
 /* Samples past the row's end may hold anything. */
 CUV_DEVICE WordSamples load_samples(const CuvPlane &plane, uint32_t column, uint32_t y) {
+  constexpr uint32_t WIDEN_LOW = 0x4140, WIDEN_HIGH = 0x4342, SWAP_BYTES = 0x2301;
   int pixels = min(plane.width - (int)column * WORD_PIXELS, WORD_PIXELS);
   const uint8_t *at = cuv_plane_row(&plane, y) + (size_t)column * WORD_PIXELS * plane.pixel_bytes;
   WordSamples samples;
@@ -93,14 +96,14 @@ CUV_DEVICE WordSamples load_samples(const CuvPlane &plane, uint32_t column, uint
     load_bytes<WORD_PIXELS / 4>(plane, at, pixels, quads);
 #pragma unroll
     for (int i = 0; i < WORD_PIXELS / 2; i++)
-      samples.pairs[i] = __byte_perm(quads[i / 2], 0, i % 2 ? 0x4342 : 0x4140);
+      samples.pairs[i] = __byte_perm(quads[i / 2], 0, i % 2 ? WIDEN_HIGH : WIDEN_LOW);
     return samples;
   }
   load_bytes<WORD_PIXELS / 2>(plane, at, 2 * pixels, samples.pairs);
   if (plane.big_endian)
 #pragma unroll
     for (int i = 0; i < WORD_PIXELS / 2; i++)
-      samples.pairs[i] = __byte_perm(samples.pairs[i], 0, 0x2301);
+      samples.pairs[i] = __byte_perm(samples.pairs[i], 0, SWAP_BYTES);
   return samples;
 }
 
@@ -115,8 +118,9 @@ CUV_DEVICE uint32_t bits_within(const WordSamples &samples, uint32_t low, uint32
     uint32_t from_span = __viaddmax_u16x2(samples.pairs[i], twice(-low), twice(span));
     halves[i / 8] += __viaddmin_u16x2(from_span, twice(-span), twice(1)) << 2 * (i % 8);
   }
-  return ~(__byte_perm(halves[0], halves[1], 0x5410) | __byte_perm(halves[0], halves[1], 0x7632)
-                                                           << 1);
+  uint32_t even_pixels = __byte_perm(halves[0], halves[1], 0x5410);
+  uint32_t odd_pixels = __byte_perm(halves[0], halves[1], 0x7632);
+  return ~(even_pixels | odd_pixels << 1);
 #else
   /* Comparing in the top half saves unpacking. */
   uint32_t start = low << 16, span = (high - low) << 16 | 0xffff, bits = 0;
@@ -137,6 +141,7 @@ CUV_DEVICE uint32_t keep_measured(const CuvLabelJob &job, uint32_t bits, uint32_
   uint32_t quads[WORD_PIXELS / 4], measured = 0;
   load_shifted<WORD_PIXELS / 4>(cuv_plane_row(&plane, y) + (size_t)column * WORD_PIXELS,
                                 min(plane.width - (int)column * WORD_PIXELS, WORD_PIXELS), quads);
+  /* Each byte is 0 or 255, so a different bit of each of four adds up to their mask. */
 #pragma unroll
   for (int i = 0; i < WORD_PIXELS / 4; i++)
     measured |= __dp4a(quads[i] & 0x08040201, 0x01010101U, 0U) << 4 * i;

@@ -20,6 +20,14 @@ struct SeamLinks {
   uint32_t west, north, north_west, north_east;
 };
 
+enum SideLink : uint32_t {
+  WEST,
+  NORTH_WEST,
+  NORTH_EAST
+};
+
+static_assert(NORTH_EAST + 1 == CUV_LABEL_SIDE_LINKS);
+
 CUV_DEVICE SeamLinks links_across_top(const CuvJoins &joins, uint32_t lane) {
   constexpr uint32_t PIXELS = WORD_PIXELS / CUV_LABEL_SEAM_LANES;
   uint32_t share = ((1U << PIXELS) - 1) << lane * PIXELS;
@@ -29,21 +37,24 @@ CUV_DEVICE SeamLinks links_across_top(const CuvJoins &joins, uint32_t lane) {
 
 /* In the top row, the links that go upward are made with the others there. Below it, a link to the
  * west is left out if the two pixels above make the same one. */
-CUV_DEVICE SeamLinks links_across_side(const CuvJoins &joins, uint32_t kind, bool is_top) {
+CUV_DEVICE SeamLinks links_across_side(const CuvJoins &joins, SideLink kind, bool is_top) {
   uint32_t below_top = is_top ? 0 : ~0U, repeated = below_top & joins.north & ~joins.link_north;
-  return {kind == 0 ? joins.west & ~repeated & 1 : 0, 0,
-          kind == 1 ? joins.link_north_west & below_top & 1 : 0,
-          kind == 2 ? joins.link_north_east & below_top & 1U << 31 : 0};
+  return {kind == WEST ? joins.west & ~repeated & 1 : 0, 0,
+          kind == NORTH_WEST ? joins.link_north_west & below_top & 1 : 0,
+          kind == NORTH_EAST ? joins.link_north_east & below_top & 1U << 31 : 0};
 }
 
-/* Returns the ids of the link's two pieces, or 0 if there is no link left. */
+/* Takes one link out of `links`, those to the north-east last. Returns the ids of its two pieces,
+ * or 0 if none is left. */
 CUV_DEVICE uint64_t take_link(const CuvLabelPlan &p, const Word &word, SeamLinks *links) {
   uint32_t back = links->west | links->north | links->north_west;
   uint32_t any = back ? back : links->north_east, link = any & -any;
   if (!any)
     return 0;
   uint32_t x = word.column * WORD_PIXELS + lowest_bit(link);
-  uint32_t other_x = !back ? x + 1 : links->north & link ? x : x - 1;
+  uint32_t other_x = x + 1;
+  if (back)
+    other_x = links->north & link ? x : x - 1;
   uint32_t own = piece_at(p, x, word.y);
   uint32_t other = piece_at(p, other_x, links->west ? word.y : word.y - 1);
   *links = {0, links->north & ~link, links->north_west & ~link,
@@ -57,23 +68,24 @@ CUV_DEVICE void make_links(const CuvLabelPlan &p, const Word &word, SeamLinks li
     uint64_t pair = take_link(p, word, &links);
     if (lowest_bit(__match_any_sync(ALL_LANES, pair)) != lane_index() || pair == 0)
       continue;
+    uint32_t own = pair >> 32, other = pair;
     /* Guessing that both are roots saves a load. */
-    uint32_t own = pair >> 32, other = pair,
-             merged = unite(FrameForest{p}, {own, own}, {other, other});
+    uint32_t merged = unite(FrameForest{p}, {own, own}, {other, other});
     if (merged != ALREADY_UNITED)
       p.ids[atomicAdd(&p.state->n_merged, 1)] = merged;
   }
 }
 
-/* A tile's first threads share out its top row. Then each row has one for each kind of link that
- * crosses a side: west, north-west and north-east. */
+/* A tile's first threads share out its top row. Then each row has one for each SideLink. */
 CUV_DEVICE void join_seams(const CuvLabelPlan &p) {
   uint32_t per_tile = cuv_label_seam_threads_per_tile(&p);
   uint32_t item = thread_in_grid() % per_tile, on_top = CUV_LABEL_SEAM_LANES * tile_columns(p);
   Tile tile = tile_number(p, thread_in_grid() / per_tile);
-  uint32_t kind = (item - on_top) % 3, row = (item - on_top) / 3;
-  uint32_t place = item < on_top ? item / CUV_LABEL_SEAM_LANES
-                                 : row * tile_columns(p) + (kind == 2 ? tile_columns(p) - 1 : 0);
+  auto kind = SideLink((item - on_top) % CUV_LABEL_SIDE_LINKS);
+  uint32_t row = (item - on_top) / CUV_LABEL_SIDE_LINKS;
+  uint32_t place = item < on_top
+                       ? item / CUV_LABEL_SEAM_LANES
+                       : row * tile_columns(p) + (kind == NORTH_EAST ? tile_columns(p) - 1 : 0);
   Word word = word_of_tile(p, tile, place);
   take_turn();
   CuvJoins joins = tile.index < p.n_tiles ? joins_at(p, word.column, word.y) : CuvJoins{};
@@ -91,8 +103,7 @@ CUV_DEVICE CuvPiece give_up_piece(const CuvLabelPlan &p, uint32_t id) {
 }
 
 CUV_DEVICE void give_to_roots(const CuvLabelPlan &p, const CuvPiece &gift) {
-  int leader = leading_lane(gift.area);
-  bool is_pooled = __shfl_sync(ALL_LANES, gift.link, leader) == gift.link;
+  auto [leader, is_pooled] = form_pool(gift.link, gift.area);
   uint32_t pooled_area = warp_sum(is_pooled ? gift.area : 0);
   uint64_t pooled_peak = warp_max_wide(is_pooled ? gift.peak : 0);
   if (is_pooled ? lane_index() == leader : gift.area != 0) {

@@ -21,7 +21,7 @@ struct TileWords {
   uint32_t n_links;
 };
 
-/* Shared memory, with an entry for each run. */
+/* Shared memory. Its four arrays have an entry for each run: CUV_LABEL_RUN_BYTES in all. */
 struct TileForest {
   TileWords *words;
   uint32_t *parents; /* A root gathers its piece's area in the top half. */
@@ -113,15 +113,25 @@ CUV_DEVICE CuvWordRuns number_runs(const CuvLabelPlan &p, TileForest *forest, co
   return runs;
 }
 
+/* The inverted place in the tile of the first pixel of the thread's word. */
+CUV_DEVICE uint32_t inverted_word_place() {
+  return ~(threadIdx.x * WORD_PIXELS) & 0xffff;
+}
+
+/* The word's sample `i` in the top half, above `inverted_place`. */
+CUV_DEVICE uint32_t make_peak(const WordSamples &readings, int i, uint32_t inverted_place) {
+  return __byte_perm(readings.pairs[i / 2], inverted_place, i % 2 ? 0x3254 : 0x1054);
+}
+
 /* Returns the peak of the pixels that continue a run from the word before. */
 CUV_DEVICE uint32_t store_run_peaks(const TileForest &forest, const WordSamples &readings,
                                     const WordPixels &own) {
   uint32_t *to = forest.peaks + own.runs.before + __popc(own.runs.starts), peak = 0;
-  uint32_t word_place = ~(threadIdx.x * WORD_PIXELS) & 0xffff;
+  uint32_t word_place = inverted_word_place();
 #pragma unroll
   for (int i = WORD_PIXELS - 1; i >= 0; i--) {
     if (own.set >> i & 1)
-      peak = max(peak, __byte_perm(readings.pairs[i / 2], word_place - i, i % 2 ? 0x3254 : 0x1054));
+      peak = max(peak, make_peak(readings, i, word_place - i));
     if (own.runs.starts >> i & 1) {
       *--to = peak;
       peak = 0;
@@ -130,16 +140,16 @@ CUV_DEVICE uint32_t store_run_peaks(const TileForest &forest, const WordSamples 
   return peak;
 }
 
-/* For a word with just one run's pixels. */
+/* The same, more quickly, for a word with just one run's pixels. */
 CUV_DEVICE uint32_t store_lone_peak(const TileForest &forest, const WordSamples &readings,
                                     const WordPixels &own) {
-  uint32_t word_place = ~(threadIdx.x * WORD_PIXELS) & 0xffff, peaks[2] = {};
+  constexpr uint32_t LAST = WORD_PIXELS - 1;
+  uint32_t word_place = inverted_word_place(), peaks[2] = {};
 #pragma unroll
   for (int i = 0; i < WORD_PIXELS; i++)
     if (own.set >> i & 1)
-      peaks[i % 2] =
-          max(peaks[i % 2], __byte_perm(readings.pairs[i / 2], 31 - i, i % 2 ? 0x3254 : 0x1054));
-  uint32_t peak = max(peaks[0], peaks[1]) + word_place - 31;
+      peaks[i % 2] = max(peaks[i % 2], make_peak(readings, i, LAST - i));
+  uint32_t peak = max(peaks[0], peaks[1]) + word_place - LAST;
   if (own.runs.starts)
     forest.peaks[own.runs.before] = peak;
   return peak;
@@ -153,8 +163,9 @@ CUV_DEVICE uint32_t plant_runs(const CuvLabelPlan &p, const TileForest &forest,
   for (uint32_t left = own.runs.starts; left; run++) {
     uint32_t start = left & -left;
     left ^= start;
-    uint32_t extent = (left & -left) - start, links = extent & (back | joins.link_north_east),
-             link = links & -links;
+    uint32_t extent = (left & -left) - start; /* Up to the next run, or to the word's end. */
+    uint32_t links = extent & (back | joins.link_north_east), link = links & -links;
+    /* The parent is the last run above that starts in these pixels; north-east, it is the next. */
     uint32_t passed = (link - 1) | (link & ~joins.link_north_west);
     forest.parents[run] =
         link ? above.before + __popc(above.starts & passed) - ((link & back) != 0) : run;
@@ -164,6 +175,7 @@ CUV_DEVICE uint32_t plant_runs(const CuvLabelPlan &p, const TileForest &forest,
   return used;
 }
 
+/* A link to the north-west is at a run's first pixel, so it has always been used. */
 CUV_DEVICE void list_other_links(const TileForest &forest, const CuvJoins &joins, uint32_t used) {
   uint32_t straight = joins.link_north & ~used,
            leaning = joins.link_north_east & (~used | joins.link_north_west);
@@ -171,7 +183,7 @@ CUV_DEVICE void list_other_links(const TileForest &forest, const CuvJoins &joins
     return;
   uint16_t *to = forest.links + atomicAdd(&forest.words->n_links, __popc(straight | leaning));
   for (uint32_t left = straight | leaning; left;) {
-    uint32_t bit = 31 - __clz(left);
+    uint32_t bit = highest_bit(left);
     left ^= 1U << bit;
     *to++ = (threadIdx.x * WORD_PIXELS + bit) | (leaning >> bit & 1) * LEANS_EAST;
   }
@@ -185,36 +197,42 @@ CUV_DEVICE void link_word(const CuvLabelPlan &p, const TileForest &forest, const
   list_other_links(forest, joins, plant_runs(p, forest, own, joins));
 }
 
-CUV_DEVICE void unite_runs(const CuvLabelPlan &p, const TileForest &forest) {
-  __syncthreads();
-  uint32_t n_links = forest.words->n_links;
-  if (n_links == 0)
-    return;
+CUV_DEVICE void flatten_trees(const TileForest &forest) {
   for (uint32_t run = threadIdx.x; run - lane_index() < forest.n_runs; run += TILE_THREADS) {
     if (run < forest.n_runs)
       jump_to_root(forest, run, forest.parent(run));
     __syncwarp();
   }
+}
+
+CUV_DEVICE void unite_across(const CuvLabelPlan &p, const TileForest &forest, uint32_t link) {
+  uint32_t bit = link % WORD_PIXELS;
+  const CuvWordRuns *word = forest.words->runs + link % LEANS_EAST / WORD_PIXELS;
+  uint32_t lower = run_holding(*word, bit);
+  uint32_t upper = run_holding(*(word - tile_columns(p)), bit) + link / LEANS_EAST;
+  unite(forest, {lower, forest.parent(lower)}, {upper, forest.parent(upper)});
+}
+
+CUV_DEVICE void unite_runs(const CuvLabelPlan &p, const TileForest &forest) {
+  __syncthreads();
+  uint32_t n_links = forest.words->n_links;
+  if (n_links == 0)
+    return;
+  flatten_trees(forest);
   __syncthreads();
   for (uint32_t i = threadIdx.x; i - lane_index() < n_links; i += TILE_THREADS) {
     __syncwarp();
-    if (i >= n_links)
-      continue;
-    uint32_t link = forest.links[i], bit = link % WORD_PIXELS;
-    const CuvWordRuns *word = forest.words->runs + link % LEANS_EAST / WORD_PIXELS;
-    uint32_t lower = run_holding(*word, bit);
-    uint32_t upper = run_holding(*(word - tile_columns(p)), bit) + link / LEANS_EAST;
-    unite(forest, {lower, forest.parent(lower)}, {upper, forest.parent(upper)});
+    if (i < n_links)
+      unite_across(p, forest, forest.links[i]);
   }
   __syncthreads();
 }
 
 /* A whole warp gives pixels to their roots. */
 CUV_DEVICE void give(const TileForest &forest, uint32_t root, uint32_t area, uint32_t peak) {
-  int leader = leading_lane(area);
-  bool is_pooled = __shfl_sync(ALL_LANES, root, leader) == root;
-  uint32_t pooled_area = warp_sum(is_pooled ? area : 0),
-           pooled_peak = warp_max(is_pooled ? peak : 0);
+  auto [leader, is_pooled] = form_pool(root, area);
+  uint32_t pooled_area = warp_sum(is_pooled ? area : 0);
+  uint32_t pooled_peak = warp_max(is_pooled ? peak : 0);
   if (is_pooled) {
     area = lane_index() == leader ? pooled_area : 0;
     peak = pooled_peak;
@@ -225,7 +243,7 @@ CUV_DEVICE void give(const TileForest &forest, uint32_t root, uint32_t area, uin
   }
 }
 
-/* Leaves each run pointing at its root. */
+/* Gives the pixels in each run's first word to its root, and leaves the run pointing there. */
 CUV_DEVICE void gather_runs(const TileForest &forest) {
   for (uint32_t first = warp_index() * WARP_SIZE; first < forest.n_runs; first += TILE_THREADS) {
     uint32_t run = first + lane_index(), root = ~0U, area = 0, peak = 0;
@@ -241,6 +259,7 @@ CUV_DEVICE void gather_runs(const TileForest &forest) {
   }
 }
 
+/* Gives the word's pixels that continue a run from the word before. */
 CUV_DEVICE void gather_continued(const TileForest &forest, const WordPixels &own, uint32_t peak) {
   uint32_t area = __popc(continued_pixels(own.set, own.runs.starts)), root = ~0U;
   if (!__any_sync(ALL_LANES, area))
@@ -250,7 +269,7 @@ CUV_DEVICE void gather_continued(const TileForest &forest, const WordPixels &own
   give(forest, root, area, peak);
 }
 
-/* Among the runs of a row that come before `end`. */
+/* How many of a row's runs before run `end` are roots. */
 CUV_DEVICE uint32_t count_roots(const CuvLabelPlan &p, const TileForest &forest, uint32_t row,
                                 uint32_t end) {
   uint32_t first = forest.words->runs[row << p.column_shift].before;
@@ -271,6 +290,7 @@ CUV_DEVICE void store_piece(const CuvLabelPlan &p, const TileForest &forest, con
   Word at = word_of_tile(p, tile, place / WORD_PIXELS);
   uint32_t position = at.y * p.job.samples.width + at.column * WORD_PIXELS + place % WORD_PIXELS;
   uint64_t frame_peak = cuv_label_peak(peak >> 16, position);
+  /* A CuvPiece in one store. */
   *reinterpret_cast<uint4 *>(p.pieces + id) =
       make_uint4(id, forest.parents[root] >> 16, frame_peak, frame_peak >> 32);
 }
@@ -285,7 +305,7 @@ CUV_DEVICE void store_runs(const CuvLabelPlan &p, const TileForest &forest, cons
   }
 }
 
-/* The last threads do this, as they have the fewest runs. */
+/* How many pieces start in each segment. The last threads do this, as they have the fewest runs. */
 CUV_DEVICE void store_counts(const CuvLabelPlan &p, const TileForest &forest, const Tile &tile) {
   uint32_t row = TILE_THREADS - 1 - threadIdx.x, rows = 1U << row_shift(p), count = 0;
   if (row >= rows || tile.y + row >= (uint32_t)p.job.samples.height)

@@ -16,10 +16,17 @@ struct Window {
   Extent x, y;
 };
 
-/* A thread's quads: one in every `step`-th column. */
+/* A thread's quads: one in every `step`-th column. A thread that is left over starts past the end.
+ */
 struct Seat {
   int column, quad, step;
 };
+
+CUV_DEVICE Seat own_seat(const CuvLabelMorph &m) {
+  int column_quads = m.window_rows / 4;
+  int step = (int)blockDim.x / column_quads, column = (int)threadIdx.x / column_quads;
+  return {column < step ? column : m.window_columns, (int)threadIdx.x % column_quads, step};
+}
 
 CUV_DEVICE Extent make_extent(int64_t corner, int64_t plane_length, int window_length) {
   constexpr int64_t FAR = 1 << 30;
@@ -82,7 +89,8 @@ CUV_DEVICE uint32_t flip_for(const CuvMorphologyPass &pass) {
   return pass.erodes ? ~0U : 0;
 }
 
-/* Flips the quad for a pass, and puts what that says beyond the plane's ends. */
+/* Undoes `flip`, and flips the quad as `pass` needs it. Pixels beyond the plane's ends become what
+ * that pass takes to be there. */
 CUV_DEVICE uint4 prepare_quad(const CuvMorphologyPass &pass, const Window &window, uint4 quad,
                               uint32_t flip, Seat seat) {
   uint32_t before = pass.set_before != pass.erodes ? ~0U : 0,
@@ -91,7 +99,9 @@ CUV_DEVICE uint4 prepare_quad(const CuvMorphologyPass &pass, const Window &windo
   if (pass.vertical) {
     int first = window.y.first - 4 * seat.quad, end = window.y.end - 4 * seat.quad;
     auto clip = [&](uint32_t word, int row) {
-      return row < first ? before : row >= end ? after : word ^ flip;
+      if (row < first)
+        return before;
+      return row >= end ? after : word ^ flip;
     };
     return make_uint4(clip(quad.x, 0), clip(quad.y, 1), clip(quad.z, 2), clip(quad.w, 3));
   }
@@ -124,13 +134,13 @@ CUV_DEVICE void make_pass(const CuvLabelMorph &m, const CuvMorphologyPass &pass,
   __syncthreads();
 }
 
-/* A pass that changes nothing comes before and after those of the launch. */
+/* Each pass prepares the next, so one that changes nothing comes before and after those of the
+ * launch. */
 CUV_DEVICE void make_passes(const CuvLabelPlan &p, Window *window) {
   const CuvLabelMorph &m = p.morph;
-  constexpr CuvMorphologyPass NOTHING = {true, false, false, false, 0, 0};
-  int column_quads = m.window_rows / 4, step = (int)blockDim.x / column_quads,
-      column = (int)threadIdx.x / column_quads;
-  Seat seat = {column < step ? column : m.window_columns, (int)threadIdx.x % column_quads, step};
+  constexpr CuvMorphologyPass NOTHING = {/*vertical=*/true, false, false, false,
+                                         /*radius=*/0,      0};
+  Seat seat = own_seat(m);
   CuvMorphologyPass pass = NOTHING;
   for (int i = m.first_pass; i <= m.end_pass; i++) {
     CuvMorphologyPass next = i < m.end_pass ? p.job.morphology.passes[i] : NOTHING;
@@ -187,7 +197,8 @@ CUV_DEVICE bool fill_window(const CuvLabelPlan &p, uint32_t *words, Area area) {
 }
 
 struct Patch {
-  Area area, around;
+  Area area;   /* Of the output. */
+  Area around; /* Of the input: what the window starts with. */
   Window window;
 };
 

@@ -4,7 +4,10 @@
  * is a stretch of joined pixels in a segment; they are numbered within their tile. A piece is a
  * connected part of a tile. Its id is (the first word of the segment where it starts << slot_shift)
  * + how many start there before it, so ids rise in raster order. A region's root is its first
- * piece. A band is a range of segments. */
+ * piece. A band is a range of segments.
+ *
+ * A candidate is a region that might be listed. Each one that is measured has a slot, which indexes
+ * the tallies, and each one that is listed has a place in the list. */
 #pragma once
 
 #include "cuda/flag.h"
@@ -15,6 +18,7 @@ enum {
   CUV_LABEL_TILE_WORDS = 256,     /* At most. */
   CUV_LABEL_RUN_BYTES = 12,       /* Of shared memory, while a tile's pieces are found. */
   CUV_LABEL_SEAM_LANES = 16,      /* Threads for each word below a seam. */
+  CUV_LABEL_SIDE_LINKS = 3,       /* Kinds of link that cross a tile's left or right side. */
   CUV_LABEL_MERGE_THREADS = 1024, /* Where one block merges all pieces. */
   CUV_LABEL_BAND_THREADS = 512,
   CUV_LABEL_MORPH_THREADS = 1024,
@@ -25,6 +29,7 @@ enum {
   CUV_LABEL_SURROUND_STRETCH = 1024, /* Pixels that a warp paints around the region of interest. */
 };
 
+/* See CuvPiece.link. */
 #define CUV_LABEL_MEASURED 0x80000000U
 
 /* A word's pixels, and to which neighbours each is joined. */
@@ -43,19 +48,21 @@ typedef struct __attribute__((aligned(16))) {
   /* The parent's id. Once a root is counted: how many come before it in its band, or
    * CUV_LABEL_MEASURED plus its tally's slot. */
   uint32_t link;
-  uint32_t area; /* 0 once the root has taken it over. */
-  unsigned long long peak;
+  uint32_t area;           /* 0 once the root has taken it over. */
+  unsigned long long peak; /* See cuv_label_peak(). */
 } CuvPiece;
 
 typedef struct __attribute__((aligned(16))) {
-  uint64_t key;
+  uint64_t key; /* See cuv_label_sort_key(). */
   uint32_t root;
   uint32_t rank; /* How many regions come before it in its band. */
 } CuvCandidate;
 
 /* Some candidates, in no order, among which are all that can be listed. */
 typedef struct {
-  CuvCandidate entries[4 * CUV_LABEL_SHORT_LIST], bests[2 * CUV_LABEL_SHORT_LIST], bar;
+  CuvCandidate entries[4 * CUV_LABEL_SHORT_LIST];
+  CuvCandidate bests[2 * CUV_LABEL_SHORT_LIST]; /* Of each group: see find_bar(). */
+  CuvCandidate bar;                             /* No worse candidate can be listed. */
   uint32_t length;
 } CuvShortlist;
 
@@ -84,7 +91,7 @@ typedef enum {
   CUV_SUMS
 } CuvSum;
 
-/* Minima are inverted, so that everything starts from 0. */
+/* A region's extremes. Minima are inverted, so that all are maxima and start from 0. */
 typedef enum {
   CUV_MOST_NOT_LEFT,
   CUV_MOST_RIGHT,
@@ -100,6 +107,7 @@ typedef struct __attribute__((aligned(16))) {
   unsigned long long sums[CUV_SUMS];
 } CuvTally;
 
+/* What kernels pass on to later ones, in device memory. */
 typedef struct {
   /* These are zero between frames. */
   uint32_t n_merged, n_candidates, n_stops, blocks_done;
@@ -116,12 +124,12 @@ typedef struct {
 } CuvStop;
 
 typedef struct {
-  CuvStop *stops;
+  CuvStop *stops; /* Those that this frame has, in no order. */
   /* For each possible stop, then each listed region's first edge: a later one, and the points on
    * the way there. */
   unsigned long long *hops;
-  uint32_t n_row_stops, n_grid_stops;
-  uint64_t *ends, *host_ends;
+  uint32_t n_row_stops, n_grid_stops; /* Possible stops: on rows, and on rows and columns. */
+  uint64_t *ends, *host_ends;         /* These and the points are as in CuvLabelFindings. */
   int32_t *points, *host_points;
 } CuvLabelOutlines;
 
@@ -134,10 +142,12 @@ typedef struct {
   int32_t window_columns, window_rows; /* The rows are a multiple of 4. */
 } CuvLabelMorph;
 
+/* The one argument of every label kernel. The `host_` arrays are pinned, and the rest are on the
+ * device. */
 typedef struct {
   CuvLabelJob job;
-  CuvLabelMorph morph; /* For the kernel that is launched next. */
-  bool has_other_readings;
+  CuvLabelMorph morph;       /* For the kernel that is launched next. */
+  bool has_other_readings;   /* The job's readings are not its samples. */
   bool is_small;             /* Whole tiles would leave over half of the SMs idle. */
   uint32_t columns, n_words; /* Words in a row, and in all. */
   uint32_t slot_shift;       /* A word has at most 1 << slot_shift runs. */
@@ -150,17 +160,19 @@ typedef struct {
   uint32_t n_tallies;       /* That there is room for. */
   uint32_t band_candidates; /* The most that one band puts forward. */
   uint32_t n_groups; /* For choosing a short list: a power of two, and at least twice its length. */
-  bool measure_sends; /* Without a kernel of its own for that. */
+  bool measure_sends; /* The measuring kernel also sends the list. */
 
   CuvLabelState *state;
-  uint32_t *mask;
+  uint32_t *mask;           /* The foreground, a bit for each pixel. */
   CuvJoins *joins;          /* Only in the equal mode. */
   CuvWordRuns *word_runs;   /* Only in tiles with foreground. */
   uint32_t *tile_runs;      /* How many each tile has. */
   uint32_t *run_pieces;     /* For each tile, its runs' pieces. */
   uint16_t *segment_pieces; /* How many start in each. */
   CuvPiece *pieces;
-  uint32_t *ids, *spare; /* Room for an id for each run. */
+  /* Room for an id for each run: first the pieces that seams have merged, then each band's roots.
+   * Only a long list has the spare, to sort them. */
+  uint32_t *ids, *spare;
   CuvCandidate *candidates;
   uint32_t *places; /* In a short list, of each candidate. */
   CuvListed *listed;
@@ -187,8 +199,9 @@ CUV_INLINE bool cuv_label_list_is_short(const CuvLabelPlan *plan) {
   return plan->job.max_listed <= CUV_LABEL_SHORT_LIST;
 }
 
-/* Some for each word of the top row, and three for each row if there are tiles side by side. */
+/* Some for each word of the top row, and for each row if there are tiles side by side. */
 CUV_INLINE uint32_t cuv_label_seam_threads_per_tile(const CuvLabelPlan *plan) {
   uint32_t rows = 1U << (plan->tile_shift - plan->column_shift);
-  return (CUV_LABEL_SEAM_LANES << plan->column_shift) + (plan->tiles_across > 1 ? 3 * rows : 0);
+  return (CUV_LABEL_SEAM_LANES << plan->column_shift) +
+         (plan->tiles_across > 1 ? CUV_LABEL_SIDE_LINKS * rows : 0);
 }
