@@ -1,13 +1,19 @@
 #include "cuda/label-plan.h"
 
 enum {
+  WORD_PIXELS = 32,
   TILE_SHIFT = 8,
   COLUMN_SHIFT = 3,
   LEAST_BAND_WORDS = 512,
+  LEAST_GROUPS = 32,
+  LEAST_BAND_CANDIDATES = 256,
+  /* With more, finding the last block that measures takes longer than a launch. */
+  SENDING_TILES_PER_SM = 3,
   LEAST_POINTS = 1 << 18,
   LEAST_PATCH_WORDS = 256,
   MOST_TILE_WINDOW_WORDS = 512,
   MOST_PATCH_COLUMNS = 512,
+  MOST_ROUNDING_ROWS = 7,   /* That bring a window to an odd number of quads. */
   MOST_WINDOW_WORDS = 7680, /* Two fit in the shared memory of any GPU. */
   /* Thresholding so many words again takes about as long as a launch of its own. */
   MOST_REPEATED_WORDS = 1 << 17,
@@ -26,8 +32,8 @@ static uint32_t shift_to_hold(uint32_t count) {
 /* Narrow frames get tall tiles, and flat frames wide ones. */
 static void plan_tiles(CuvLabelPlan *plan, int sm_count) {
   const CuvPlane *samples = &plan->job.samples;
-  uint32_t word_pixels = MIN(samples->width, 32);
-  plan->columns = cuv_divide_up(samples->width, 32);
+  uint32_t word_pixels = MIN(samples->width, WORD_PIXELS);
+  plan->columns = cuv_divide_up(samples->width, WORD_PIXELS);
   plan->n_words = plan->columns * samples->height;
   plan->slot_shift = shift_to_hold(plan->job.equal ? word_pixels : (word_pixels + 1) / 2);
   plan->is_small = plan->n_words < (uint32_t)sm_count << (TILE_SHIFT - 1);
@@ -46,18 +52,51 @@ static void plan_bands(CuvLabelPlan *plan, int sm_count) {
   plan->n_bands = cuv_divide_up(plan->n_words, plan->band_words);
   uint32_t segments = (uint64_t)plan->band_words * plan->tiles_across / plan->columns + 2;
   plan->lane_shift = g_bit_storage(MAX(CUV_LABEL_BAND_THREADS / segments, 1)) - 1;
-  /* A band's last segment may reach past its words. */
-  uint64_t runs = (plan->band_words + ((uint64_t)1 << plan->column_shift)) << plan->slot_shift;
-  if (cuv_label_list_is_short(plan)) {
-    plan->n_groups = 2 << shift_to_hold(MAX(plan->job.max_listed, 16));
-    plan->band_candidates = 2 * MAX(plan->n_groups, 128);
-  } else {
-    plan->band_candidates = MIN(plan->job.max_listed, runs);
-  }
-  /* With more blocks, finding the last takes longer than a launch. */
-  plan->measure_sends = cuv_label_list_is_short(plan) && plan->n_tiles < 3 * (uint32_t)sm_count;
 }
 
+static gsize most_runs(const CuvLabelPlan *plan) {
+  return (gsize)plan->n_words << plan->slot_shift;
+}
+
+static void plan_list(CuvLabelPlan *plan, int sm_count) {
+  uint32_t max_listed = plan->job.max_listed;
+  plan->most_listed = MIN(most_runs(plan), max_listed);
+  if (cuv_label_list_is_short(plan)) {
+    plan->n_groups = MAX(2 << shift_to_hold(max_listed), LEAST_GROUPS);
+    plan->band_candidates = MAX(2 * plan->n_groups, LEAST_BAND_CANDIDATES);
+    plan->measure_sends = plan->n_tiles < SENDING_TILES_PER_SM * (uint32_t)sm_count;
+  } else {
+    /* A band's last segment may reach past its words. */
+    uint64_t words = plan->band_words + ((uint64_t)1 << plan->column_shift);
+    plan->band_candidates = MIN(max_listed, words << plan->slot_shift);
+  }
+}
+
+static gboolean reserve_pieces(CuvWorker *worker, CuvLabelPlan *plan, GError **error) {
+  gsize segments = (gsize)plan->tiles_across * plan->job.samples.height;
+  /* Tiles may reach past the frame. */
+  gsize runs_in_tiles = (gsize)plan->n_tiles << (plan->tile_shift + plan->slot_shift);
+  return RESERVE(DEVICE, "state", plan->state, 1) &&
+         RESERVE(DEVICE, "mask", plan->mask, plan->n_words) &&
+         (!plan->job.equal || RESERVE(DEVICE, "joins", plan->joins, plan->n_words)) &&
+         RESERVE(DEVICE, "word-runs", plan->word_runs, plan->n_words) &&
+         RESERVE(DEVICE, "tile-runs", plan->tile_runs, plan->n_tiles) &&
+         RESERVE(DEVICE, "segment-pieces", plan->segment_pieces, segments) &&
+         RESERVE(DEVICE, "run-pieces", plan->run_pieces, runs_in_tiles) &&
+         RESERVE(DEVICE, "pieces", plan->pieces, most_runs(plan)) &&
+         RESERVE(DEVICE, "ids", plan->ids, most_runs(plan));
+}
+
+static gboolean reserve_candidates(CuvWorker *worker, CuvLabelPlan *plan, GError **error) {
+  gsize candidates = (gsize)plan->n_bands * plan->band_candidates;
+  return (cuv_label_list_is_short(plan) ? RESERVE(DEVICE, "places", plan->places, candidates)
+                                        : RESERVE(DEVICE, "spare", plan->spare, most_runs(plan))) &&
+         RESERVE(DEVICE, "candidates", plan->candidates, candidates) &&
+         RESERVE(DEVICE, "listed", plan->listed, plan->most_listed) &&
+         RESERVE(HOST, "totals", plan->host_totals, 1);
+}
+
+/* Each pixel of every row and column of the grid has two sides that can be stops. */
 static gboolean reserve_stops(CuvWorker *worker, CuvLabelPlan *plan, GError **error) {
   CuvLabelOutlines *outlines = &plan->outlines;
   uint32_t width = plan->job.samples.width, height = plan->job.samples.height;
@@ -74,27 +113,11 @@ static bool is_same_plane(const CuvPlane *a, const CuvPlane *b) {
 gboolean cuv_label_plan(CuvWorker *worker, const CuvLabelJob *job, CuvLabelPlan *plan,
                         GError **error) {
   *plan = (CuvLabelPlan){*job, .has_other_readings = !is_same_plane(&job->readings, &job->samples)};
-  plan_tiles(plan, cuv_cuda_limits(worker)->sm_count);
-  plan_bands(plan, cuv_cuda_limits(worker)->sm_count);
-  gsize runs = (gsize)plan->n_words << plan->slot_shift;
-  plan->most_listed = MIN(runs, job->max_listed);
-  return RESERVE(DEVICE, "state", plan->state, 1) &&
-         RESERVE(DEVICE, "mask", plan->mask, plan->n_words) &&
-         (!job->equal || RESERVE(DEVICE, "joins", plan->joins, plan->n_words)) &&
-         RESERVE(DEVICE, "word-runs", plan->word_runs, plan->n_words) &&
-         RESERVE(DEVICE, "tile-runs", plan->tile_runs, plan->n_tiles) &&
-         RESERVE(DEVICE, "segment-pieces", plan->segment_pieces,
-                 (gsize)plan->tiles_across * job->samples.height) &&
-         RESERVE(DEVICE, "run-pieces", plan->run_pieces,
-                 (gsize)plan->n_tiles << (plan->tile_shift + plan->slot_shift)) &&
-         RESERVE(DEVICE, "pieces", plan->pieces, runs) && RESERVE(DEVICE, "ids", plan->ids, runs) &&
-         (cuv_label_list_is_short(plan) ? RESERVE(DEVICE, "places", plan->places,
-                                                  (gsize)plan->n_bands * plan->band_candidates)
-                                        : RESERVE(DEVICE, "spare", plan->spare, runs)) &&
-         RESERVE(DEVICE, "candidates", plan->candidates,
-                 (gsize)plan->n_bands * plan->band_candidates) &&
-         RESERVE(DEVICE, "listed", plan->listed, plan->most_listed) &&
-         RESERVE(HOST, "totals", plan->host_totals, 1) &&
+  int sm_count = cuv_cuda_limits(worker)->sm_count;
+  plan_tiles(plan, sm_count);
+  plan_bands(plan, sm_count);
+  plan_list(plan, sm_count);
+  return reserve_pieces(worker, plan, error) && reserve_candidates(worker, plan, error) &&
          (!job->contours || reserve_stops(worker, plan, error));
 }
 
@@ -122,6 +145,10 @@ int64_t cuv_label_count_patches(const CuvLabelMorph *morph) {
   return morph->patches_across * cuv_divide_up(morph->out.height, morph->patch_rows);
 }
 
+int64_t cuv_label_window_words(const CuvLabelMorph *morph) {
+  return (int64_t)morph->window_columns * morph->window_rows;
+}
+
 /* The sums of the passes' radii. */
 typedef struct {
   int x, y;
@@ -135,8 +162,13 @@ static Reach follow_passes(const CuvMorphology *morphology, CuvLabelMorph *morph
   for (int i = morph->first_pass; i < morph->end_pass; i++) {
     const CuvMorphologyPass *pass = &morphology->passes[i];
     morph->out = cuv_morphology_output(pass, &morph->out, NULL);
-    *(pass->vertical ? &morph->back_y : &morph->back_x) += pass->margin + pass->radius;
-    *(pass->vertical ? &reach.y : &reach.x) += pass->radius;
+    if (pass->vertical) {
+      morph->back_y += pass->margin + pass->radius;
+      reach.y += pass->radius;
+    } else {
+      morph->back_x += pass->margin + pass->radius;
+      reach.x += pass->radius;
+    }
   }
   return reach;
 }
@@ -145,7 +177,9 @@ static void set_patches(CuvLabelMorph *morph, Reach reach, int columns, int rows
   morph->patch_columns = columns;
   morph->patch_rows = rows;
   morph->patches_across = cuv_divide_up(morph->out.stride, columns);
-  morph->window_columns = columns + cuv_divide_up((-morph->back_x & 31) + 2 * reach.x, 32);
+  /* A window starts on a whole word. */
+  int early = -morph->back_x & (WORD_PIXELS - 1);
+  morph->window_columns = columns + cuv_divide_up(early + 2 * reach.x, WORD_PIXELS);
   /* An odd number of quads spreads a row over the banks. */
   morph->window_rows = 4 * (cuv_divide_up(rows + 2 * reach.y, 4) | 1);
 }
@@ -158,7 +192,7 @@ gboolean cuv_label_plan_morph_in_tiles(CuvLabelPlan *plan) {
   CuvLabelMorph morph = {unmade_mask(plan), .end_pass = plan->job.morphology.n_passes};
   Reach reach = follow_passes(&plan->job.morphology, &morph);
   set_patches(&morph, reach, 1 << plan->column_shift, 1 << (plan->tile_shift - plan->column_shift));
-  if (morph.window_columns * morph.window_rows > MOST_TILE_WINDOW_WORDS)
+  if (cuv_label_window_words(&morph) > MOST_TILE_WINDOW_WORDS)
     return FALSE;
   morph.out.words = plan->mask;
   plan->morph = morph;
@@ -171,8 +205,10 @@ static gboolean size_patches(CuvLabelMorph *morph, Reach reach, int most_columns
   int columns = cuv_divide_up(morph->out.stride, across);
   int64_t rows = cuv_divide_up(morph->out.height, MAX(sm_count / across, 1));
   rows = MIN(MAX(rows, LEAST_PATCH_WORDS / columns), morph->out.height);
+  /* Once just for the window's width. */
   set_patches(morph, reach, columns, 1);
-  rows = MIN(rows, MOST_WINDOW_WORDS / (morph->window_columns + 1) - 2 * reach.y - 7);
+  int most_window_rows = MOST_WINDOW_WORDS / (morph->window_columns + 1);
+  rows = MIN(rows, most_window_rows - 2 * reach.y - MOST_ROUNDING_ROWS);
   set_patches(morph, reach, columns, rows);
   return rows > 0;
 }
@@ -204,8 +240,7 @@ static void choose_passes(CuvLabelPlan *plan, int sm_count) {
   morph->end_pass = plan->job.morphology.n_passes;
   while (cut_patches(plan, sm_count) > most_words && morph->end_pass > morph->first_pass + 1)
     morph->end_pass--;
-  int64_t window_words =
-      cuv_label_count_patches(morph) * morph->window_columns * morph->window_rows;
+  int64_t window_words = cuv_label_count_patches(morph) * cuv_label_window_words(morph);
   if (!morph->in.words && window_words - plan->n_words > MOST_REPEATED_WORDS) {
     morph->end_pass = 0;
     cut_patches(plan, sm_count);
@@ -221,8 +256,9 @@ gboolean cuv_label_plan_next_morph(CuvWorker *worker, CuvLabelPlan *plan, GError
     morph->out.words = plan->mask;
     return TRUE;
   }
-  gsize room = cuv_divide_up(job->samples.width + 2 * (int64_t)job->morphology.margin_x, 32) *
-               (job->samples.height + 2 * (int64_t)job->morphology.margin_y);
+  gsize room =
+      cuv_divide_up(job->samples.width + 2 * (int64_t)job->morphology.margin_x, WORD_PIXELS) *
+      (job->samples.height + 2 * (int64_t)job->morphology.margin_y);
   uint32_t *planes;
   if (!RESERVE(DEVICE, "morphology", planes, 2 * room))
     return FALSE;
