@@ -59,11 +59,13 @@ static inline Bits combine(const CuvMorphologyPass *pass, const CuvBitPlane *in,
 static Stretch inner_words(const CuvMorphologyPass *pass, const CuvBitPlane *in, int64_t y,
                            int64_t bottom) {
   const int back = pass->margin + pass->radius, ahead = pass->radius - pass->margin;
-  Stretch inner = {0};
-  if (!pass->vertical)
+  Stretch inner;
+  if (pass->vertical) {
+    int64_t rows = y < back ? 1 : MAX(MIN(bottom, in->height - ahead) - y, 1);
+    inner = (Stretch){0, rows * in->stride};
+  } else {
     inner = (Stretch){cuv_divide_up(back, 32), (in->width - ahead) / 32};
-  else
-    inner.end = (y < back ? 1 : MAX(MIN(bottom, in->height - ahead) - y, 1)) * in->stride;
+  }
   return inner.end - inner.first >= VECTOR_WORDS ? inner : (Stretch){0};
 }
 
@@ -95,8 +97,8 @@ void label_morph(Labelling *self) {
                     job->samples.height};
   for (int i = 0; i < job->morphology.n_passes; i++) {
     const CuvMorphologyPass *pass = &job->morphology.passes[i];
-    CuvBitPlane out =
-        cuv_morphology_output(pass, &in, (uint32_t *)(i % 2 ? self->mask : self->starts));
+    CuvBitPlane out = cuv_morphology_output(pass, &in);
+    out.words = (uint32_t *)(i % 2 ? self->mask : self->starts);
     out.stride = 2 * label_words_for(out.width);
     cuv_parallel_for(self->n_bands, self->n_bands, morph_rows,
                      &(Morphing){pass, in, out, self->n_bands});

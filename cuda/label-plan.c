@@ -161,7 +161,7 @@ static Reach follow_passes(const CuvMorphology *morphology, CuvLabelMorph *morph
   morph->back_x = morph->back_y = 0;
   for (int i = morph->first_pass; i < morph->end_pass; i++) {
     const CuvMorphologyPass *pass = &morphology->passes[i];
-    morph->out = cuv_morphology_output(pass, &morph->out, NULL);
+    morph->out = cuv_morphology_output(pass, &morph->out);
     if (pass->vertical) {
       morph->back_y += pass->margin + pass->radius;
       reach.y += pass->radius;

@@ -228,7 +228,7 @@ static gboolean measure(CuvMeasure *self, const CuvJob *job, const CuvSelection 
     return FALSE;
   note_settings(result, asked);
   note_thresholds(result, asked);
-  result->top_sample = (1U << cuv_sample_bits(job->original ? job->original : job->in)) - 1;
+  result->top_sample = cuv_top_sample(job->original ? job->original : job->in, 0);
   return TRUE;
 }
 

@@ -118,7 +118,8 @@ CUV_INLINE uint64_t cuv_label_sort_key(CuvSortBy sort_by, uint32_t max, uint32_t
   return sort_by == CUV_SORT_BY_MAX ? (uint64_t)max << 32 | area : area;
 }
 
-/* RGBA as a little-endian word. Hues step by the golden ratio, so that near labels differ. */
+/* RGBA as a little-endian word. Hues step by the golden ratio, so that near labels differ. Each
+ * channel is a triangular wave from 63 to 255, a third of a turn ahead of the one before. */
 CUV_INLINE uint32_t cuv_label_color(uint32_t label) {
   uint32_t color = 0xff000000U;
   if (label == 0)

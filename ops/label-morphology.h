@@ -27,21 +27,21 @@ typedef struct {
   CuvMorphologyPass passes[CUV_MORPHOLOGY_MAX_PASSES];
 } CuvMorphology;
 
-/* The pass's output, with tight rows at `words`. */
-CUV_INLINE CuvBitPlane cuv_morphology_output(const CuvMorphologyPass *pass, const CuvBitPlane *in,
-                                             uint32_t *words) {
+/* The pass's output, with tight rows and no words yet. */
+CUV_INLINE CuvBitPlane cuv_morphology_output(const CuvMorphologyPass *pass, const CuvBitPlane *in) {
   int64_t growth = 2 * (int64_t)pass->margin;
   int64_t width = in->width + (pass->vertical ? 0 : growth);
-  CuvBitPlane out = {0, cuv_divide_up(width, 32), width,
-                     in->height + (pass->vertical ? growth : 0)};
-  out.words = words;
+  int64_t height = in->height + (pass->vertical ? growth : 0);
+  CuvBitPlane out = {0, cuv_divide_up(width, 32), width, height};
   return out;
 }
 
 /* The bits of word `index` that lie inside a row. */
 CUV_INLINE uint32_t cuv_bits_inside(int64_t width, int64_t index) {
   int64_t left = width - index * 32;
-  return left >= 32 ? ~0U : left <= 0 ? 0 : (1U << left) - 1;
+  if (left >= 32)
+    return ~0U;
+  return left <= 0 ? 0 : (1U << left) - 1;
 }
 
 /* Any word of an endless row, inverted for an erosion, which is a dilation of the background. */

@@ -6,6 +6,8 @@
 
 /* A cut is only rounded, and a true mean can lie as near to a sample as one part in 2^31. */
 #define CUT_SLACK 1e-10
+/* Estimates that differ by less than this part may be in the wrong order. */
+#define ESTIMATE_DOUBT 1e-12
 #define SIGMAS_PER_MEDIAN_DEVIATION 1.4826
 
 typedef struct {
@@ -17,11 +19,13 @@ typedef struct {
   double bright, dark;
 } Cuts;
 
+static const Cuts keep_all = {-INFINITY, -INFINITY}, keep_none = {INFINITY, -INFINITY};
+
 /* Otsu's measure of a split is difference^2 / product. */
 typedef struct {
-  CuvWideSum difference;
-  uint64_t product;
-  double estimate;
+  CuvWideSum difference; /* Of the two classes' means, times `product`. */
+  uint64_t product;      /* Of their sizes. */
+  double estimate;       /* Of the measure. */
 } Split;
 
 static double lower_limit(const CuvLabelSettings *settings) {
@@ -52,7 +56,7 @@ static CuvWideSum divide_split(Split split, CuvWideSum *remainder) {
 }
 
 static gboolean is_better_split(Split split, Split best) {
-  if (G_LIKELY(fabs(split.estimate - best.estimate) > 1e-12 * best.estimate))
+  if (G_LIKELY(fabs(split.estimate - best.estimate) > ESTIMATE_DOUBT * best.estimate))
     return split.estimate > best.estimate;
   CuvWideSum remainder, best_remainder;
   CuvWideSum whole = divide_split(split, &remainder);
@@ -63,15 +67,15 @@ static gboolean is_better_split(Split split, Split best) {
 }
 
 static uint32_t otsu_cut(const CuvSampleCounts *counts, const Moments *all) {
-  Split best = {0, 1, 0};
+  Split best = {.product = 1};
   CuvWideSum difference = 0;
   uint32_t cut = counts->max;
   int64_t pixels = (int64_t)all->pixels, pixels_below = 0;
   for (uint32_t sample = counts->min; sample <= counts->max; sample++) {
-    int64_t count = counts->counts[sample - counts->min],
-            product = pixels_below * (pixels - pixels_below);
+    int64_t count = counts->counts[sample - counts->min];
     if (count == 0)
       continue;
+    int64_t product = pixels_below * (pixels - pixels_below);
     double rounded = cuv_wide_to_double(difference);
     Split split = {difference, product, rounded * rounded / (double)product};
     if (product > 0 && is_better_split(split, best)) {
@@ -135,13 +139,16 @@ static CuvForeground make_foreground(const CuvLabelSettings *settings, Cuts cuts
   int32_t gap_end = first_sample_from(cuts.bright - CUT_SLACK, top);
   if (gap_start > low && gap_start < gap_end && gap_end <= high)
     return (CuvForeground){low, high, gap_start, gap_end - gap_start};
+  /* A gap at either end only shortens the range. */
   if (gap_start <= low)
     low = MAX(low, gap_end);
   else if (gap_end > high)
     high = MIN(high, gap_start - 1);
-  return low <= high ? (CuvForeground){low, high} : (CuvForeground){.gap_length = 1};
+  const CuvForeground nothing = {.gap_length = 1};
+  return low <= high ? (CuvForeground){low, high} : nothing;
 }
 
+/* Returns the cuts that apply, and notes them in the result. */
 static Cuts apply_polarity(const CuvLabelSettings *settings, Cuts cuts, CuvLabels *result) {
   result->threshold = cuts.bright;
   if (settings->polarity == CUV_POLARITY_BRIGHT)
@@ -157,20 +164,19 @@ static Cuts apply_polarity(const CuvLabelSettings *settings, Cuts cuts, CuvLabel
 }
 
 gboolean cuv_label_choose_foreground(CuvWorker *worker, const CuvLabelSettings *settings,
-                                     const CuvSamples *samples, CuvForeground *foreground,
-                                     CuvLabels *result, GError **error) {
+                                     const CuvSamples *samples, uint32_t top_sample,
+                                     CuvForeground *foreground, CuvLabels *result, GError **error) {
   result->threshold = result->threshold_dark = NAN;
-  Cuts cuts = {INFINITY, -INFINITY};
+  Cuts cuts = keep_all;
   if (cuv_label_is_automatic(settings)) {
     CuvSampleCounts counts;
     if (!cuv_histogram_count_selected(worker, samples, &counts, error))
       return FALSE;
-    if (counts.min < counts.max)
-      cuts = apply_polarity(settings, choose_cuts(settings, &counts), result);
+    gboolean is_flat = counts.min == counts.max;
+    cuts = is_flat ? keep_none : apply_polarity(settings, choose_cuts(settings, &counts), result);
   } else {
-    cuts.bright = -INFINITY;
     result->threshold = lower_limit(settings);
   }
-  *foreground = make_foreground(settings, cuts, (1 << 8 * samples->plane.pixel_bytes) - 1);
+  *foreground = make_foreground(settings, cuts, (int32_t)top_sample);
   return TRUE;
 }

@@ -3,7 +3,7 @@
 
 #include "ops/label.h"
 
-/* Also sets the result's `threshold` and `threshold_dark`. */
+/* `top_sample` is the container's. Also sets the result's `threshold` and `threshold_dark`. */
 gboolean cuv_label_choose_foreground(CuvWorker *worker, const CuvLabelSettings *settings,
-                                     const CuvSamples *samples, CuvForeground *foreground,
-                                     CuvLabels *result, GError **error);
+                                     const CuvSamples *samples, uint32_t top_sample,
+                                     CuvForeground *foreground, CuvLabels *result, GError **error);

@@ -5,6 +5,10 @@
 
 #include <math.h>
 
+#define POINT_BYTES (2 * sizeof(int32_t))
+/* GLib wraps a slice of bytes in less than this. */
+#define SLICE_BYTES ((gsize)100)
+
 static gboolean check_radius(const CuvLabelSettings *settings, const char *name, int radius,
                              GError **error) {
   if (radius < 0 || radius > CUV_LABEL_MAX_MORPHOLOGY_RADIUS)
@@ -48,9 +52,9 @@ static void add_passes(CuvMorphology *morphology, CuvMorphologyPass rows,
 }
 
 /* Only beyond the frame's own edges is there foreground: what is not measured is background. */
-static void add_first_erosion(CuvMorphology *morphology, int x, int y, CuvRect rect,
+static void add_first_erosion(CuvMorphology *morphology, int radius_x, int radius_y, CuvRect rect,
                               const CuvImage *in) {
-  CuvMorphologyPass rows = {.erodes = true, .radius = x}, columns = {.radius = y};
+  CuvMorphologyPass rows = {.erodes = true, .radius = radius_x}, columns = {.radius = radius_y};
   rows.set_before = rect.x == 0;
   rows.set_after = rect.x + rect.width == in->width;
   columns.set_before = rect.y == 0;
@@ -63,19 +67,20 @@ static void add_first_erosion(CuvMorphology *morphology, int x, int y, CuvRect r
  * one as long, which keeps the work on a thin frame small. */
 static CuvMorphology plan_morphology(const CuvLabelSettings *settings, CuvRect rect,
                                      const CuvImage *in) {
-  int open_x = MIN(settings->open_radius, rect.width),
-      open_y = MIN(settings->open_radius, rect.height);
-  int x = MIN(settings->close_radius, rect.width / 2),
-      y = MIN(settings->close_radius, rect.height / 2);
-  CuvMorphology morphology = {.margin_x = x, .margin_y = y};
+  int open_x = MIN(settings->open_radius, rect.width);
+  int open_y = MIN(settings->open_radius, rect.height);
+  int close_x = MIN(settings->close_radius, rect.width / 2);
+  int close_y = MIN(settings->close_radius, rect.height / 2);
+  CuvMorphology morphology = {.margin_x = close_x, .margin_y = close_y};
   if (settings->open_radius > 0)
     add_first_erosion(&morphology, open_x, open_y, rect, in);
   if (settings->open_radius > 0 || settings->close_radius > 0)
-    add_passes(&morphology, (CuvMorphologyPass){.radius = open_x + x, .margin = x},
-               (CuvMorphologyPass){.radius = open_y + y, .margin = y});
+    add_passes(&morphology, (CuvMorphologyPass){.radius = open_x + close_x, .margin = close_x},
+               (CuvMorphologyPass){.radius = open_y + close_y, .margin = close_y});
   if (settings->close_radius > 0)
-    add_passes(&morphology, (CuvMorphologyPass){.erodes = true, .radius = x, .margin = -x},
-               (CuvMorphologyPass){.radius = y, .margin = -y});
+    add_passes(&morphology,
+               (CuvMorphologyPass){.erodes = true, .radius = close_x, .margin = -close_x},
+               (CuvMorphologyPass){.radius = close_y, .margin = -close_y});
   return morphology;
 }
 
@@ -179,17 +184,28 @@ static void describe_shape(CuvRegion *region, const CuvRegionSums *sums, const C
 /* The regions' contours are slices of one copy. */
 static void attach_contours(CuvLabels *result, const CuvLabelFindings *findings) {
   G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
-  const gsize point_bytes = 2 * sizeof(int32_t);
   g_autoptr(GBytes) points =
-      g_bytes_new(findings->points, findings->contour_ends[result->n_regions - 1] * point_bytes);
+      g_bytes_new(findings->points, findings->contour_ends[result->n_regions - 1] * POINT_BYTES);
   uint64_t start = 0;
   for (uint32_t i = 0; i < result->n_regions; i++) {
     uint64_t end = findings->contour_ends[i];
     result->regions[i].contour =
-        g_bytes_new_from_bytes(points, start * point_bytes, (end - start) * point_bytes);
+        g_bytes_new_from_bytes(points, start * POINT_BYTES, (end - start) * POINT_BYTES);
     result->regions[i].holes = findings->regions[i].holes;
     start = end;
   }
+}
+
+/* Also asks for the room that GLib will take for their contours. */
+static CuvRegion *allocate_regions(const CuvLabelJob *job, const CuvLabelFindings *findings,
+                                   uint32_t n_listed, GError **error) {
+  const char *purpose = "the list of regions, which max-regions limits";
+  gsize bytes = n_listed * sizeof(CuvRegion);
+  if (job->contours)
+    bytes += findings->contour_ends[n_listed - 1] * POINT_BYTES + n_listed * SLICE_BYTES;
+  if (!cuv_check_room(bytes, purpose, error))
+    return NULL;
+  return cuv_allocate(n_listed, sizeof(CuvRegion), purpose, error);
 }
 
 static gboolean describe_findings(const CuvLabelJob *job, const CuvLabelFindings *findings,
@@ -198,14 +214,7 @@ static gboolean describe_findings(const CuvLabelJob *job, const CuvLabelFindings
   if (totals->count == 0)
     return TRUE;
   uint32_t n_listed = MIN(totals->count, job->max_listed);
-  const char *purpose = "the list of regions, which max-regions limits";
-  /* GLib copies the points, and wraps each region's in under 100 bytes. */
-  gsize contour_bytes = job->contours ? findings->contour_ends[n_listed - 1] * 2 * sizeof(int32_t) +
-                                            (gsize)100 * n_listed
-                                      : 0;
-  if (!cuv_check_room(n_listed * sizeof(CuvRegion) + contour_bytes, purpose, error))
-    return FALSE;
-  result->regions = cuv_allocate(n_listed, sizeof(CuvRegion), purpose, error);
+  result->regions = allocate_regions(job, findings, n_listed, error);
   if (!result->regions)
     return FALSE;
   result->n_regions = n_listed;
@@ -237,7 +246,8 @@ gboolean cuv_label(CuvWorker *worker, const CuvLabelSettings *settings, const Cu
   CuvLabelJob job = prepare_job(settings, &samples, in, out);
   CuvLabelFindings findings = {0};
   return (!settings->readings || select_readings(worker, settings, in, &job.readings, error)) &&
-         cuv_label_choose_foreground(worker, settings, &samples, &job.foreground, result, error) &&
+         cuv_label_choose_foreground(worker, settings, &samples, cuv_top_sample(in, 0),
+                                     &job.foreground, result, error) &&
          worker->device->operations->label->find(worker, &job, &findings, error) &&
          describe_findings(&job, &findings, result, error);
 }

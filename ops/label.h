@@ -33,11 +33,11 @@ typedef struct {
    * foreground. */
   double threshold, threshold_max;
   CuvLabelMode mode;
-  double sigma_factor; /* Not negative. */
+  double sigma_factor; /* In deviations, and not negative. */
   CuvPolarity polarity;
   int connectivity;              /* 4 or 8; anything else is an error. */
   int open_radius, close_radius; /* In pixels; 0 is off. */
-  uint64_t min_area, max_area;   /* A max_area of 0 is no limit. */
+  uint64_t min_area, max_area;   /* In pixels. A max_area of 0 is no limit. */
   uint32_t max_regions;          /* How many are listed; 0 lists all. */
   CuvSortBy sort_by;
   gboolean shape, contours;
@@ -72,8 +72,10 @@ typedef struct {
   uint64_t sum;
   double mean;
   /* With `shape`. The weighted position is NaN if `sum` is 0. */
-  double weighted_x, weighted_y, major_axis, minor_axis, orientation;
-  uint64_t perimeter;
+  double weighted_x, weighted_y;
+  double major_axis, minor_axis; /* In pixels. */
+  double orientation;            /* In degrees from +x toward +y, in (-90, 90]. */
+  uint64_t perimeter;            /* In pixel sides. */
   /* With `contours`: little-endian int32 pairs of x and y. */
   GBytes *contour;
   uint64_t holes;
@@ -87,7 +89,7 @@ typedef struct {
    * one, for both polarities). NaN where an automatic mode met a flat frame. */
   double threshold;
   double threshold_dark; /* The dark cut, for both polarities; otherwise NaN. */
-  gboolean truncated;
+  gboolean truncated;    /* Not all regions are listed. */
   uint32_t n_regions;
   CuvRegion *regions;
 } CuvLabels;
