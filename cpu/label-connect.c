@@ -11,8 +11,9 @@ enum {
  * a branch, and merged together. */
 typedef struct {
   uint32_t *parents;
-  uint32_t merges, n_pending;
-  uint32_t (*pending)[2];
+  uint32_t merges; /* Each leaves one set fewer. */
+  uint32_t n_pending;
+  uint32_t (*pending)[2]; /* Pairs of runs. */
 } Forest;
 
 static void extract_runs(const Labelling *self, int64_t y) {
@@ -41,7 +42,8 @@ CUV_SPECIALISED void merge_pending(Forest *forest) {
     uint32_t first = forest->pending[i][0], second = forest->pending[i][1];
     uint32_t a = find_run_root(parents, first), b = find_run_root(parents, second);
     uint32_t root = MIN(a, b);
-    parents[a ^ b ^ root] = parents[first] = parents[second] = root;
+    uint32_t later = a ^ b ^ root;
+    parents[later] = parents[first] = parents[second] = root;
     forest->merges += a != b;
   }
   forest->n_pending = 0;
@@ -78,7 +80,8 @@ static void link_band(Labelling *self, Band *band) {
   band->n_pieces = band->n_runs - forest.merges;
 }
 
-/* Goes forwards, so a run's parent has already been given its piece. */
+/* Goes forwards, so a run's parent has already been given its piece. A root is its own parent, and
+ * so reads back the next number without a branch. */
 static void number_pieces(Labelling *self, Band *band) {
   uint32_t *run_pieces = self->run_pieces, next = band->first_piece;
   for (uint32_t run = band->first_run, end = run + band->n_runs; run < end; run++) {
@@ -91,6 +94,7 @@ static void number_pieces(Labelling *self, Band *band) {
     self->pieces[piece] = (Piece){.parent = piece};
 }
 
+/* Gives each piece its area and its peak, which decide whether its region is counted and listed. */
 CUV_SPECIALISED void weigh_pieces(const Labelling *self, const Band *band, Reader reader) {
   for (int64_t y = band->top; y < band->bottom; y++) {
     for (uint32_t run = self->row_runs[y], end = self->row_runs[y + 1]; run < end;) {

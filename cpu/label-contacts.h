@@ -31,15 +31,17 @@ CUV_SPECIALISED void visit_marks(uint64_t marks, RowWord upper, int upper_lag, R
   }
 }
 
-/* Keeps the marks at which the two sides have equal samples. */
-CUV_SPECIALISED uint64_t where_equal(uint64_t marks, const Reader *reader, RowWord upper,
-                                     int upper_lag, RowWord lower, int lower_lag) {
+/* Visits only the marks at which the two sides have equal samples. */
+CUV_SPECIALISED void visit_equal_marks(uint64_t marks, const Reader *reader, RowWord upper,
+                                       int upper_lag, RowWord lower, int lower_lag,
+                                       ContactFunc func, void *data) {
+  if (!marks)
+    return;
   /* The first word of a row has no pixel to its left, so it is compared one further on. */
   int skip = upper.x == 0 ? upper_lag + lower_lag : 0;
-  return marks ? marks & equal_bits(reader, upper.x + skip - upper_lag, upper.y,
-                                    lower.x + skip - lower_lag, lower.y)
-                             << skip
-               : 0;
+  uint64_t equal =
+      equal_bits(reader, upper.x + skip - upper_lag, upper.y, lower.x + skip - lower_lag, lower.y);
+  visit_marks(marks & equal << skip, upper, upper_lag, lower, lower_lag, func, data);
 }
 
 /* Calls `func` once for each pair between rows y - 1 and y. */
@@ -58,15 +60,14 @@ CUV_SPECIALISED void visit_contacts(const Labelling *self, int64_t y, ContactFun
     if (!(upper.starts | lower.starts))
       continue;
     upper.x = lower.x = i * WORD_BITS;
+    /* Runs that overlap, and those that touch only across a falling or a rising diagonal. */
     uint64_t straight = (upper.starts | lower.starts) & mask_above[i] & mask[i];
     uint64_t falling = diagonal ? lower.starts & run_ends(mask_above, starts_above, i) : 0;
     uint64_t rising = diagonal ? upper.starts & run_ends(mask, starts, i) : 0;
     if (equal) {
-      visit_marks(where_equal(straight, &reader, upper, 0, lower, 0), upper, 0, lower, 0, func,
-                  data);
-      visit_marks(where_equal(falling, &reader, upper, 1, lower, 0), upper, 1, lower, 0, func,
-                  data);
-      visit_marks(where_equal(rising, &reader, upper, 0, lower, 1), upper, 0, lower, 1, func, data);
+      visit_equal_marks(straight, &reader, upper, 0, lower, 0, func, data);
+      visit_equal_marks(falling, &reader, upper, 1, lower, 0, func, data);
+      visit_equal_marks(rising, &reader, upper, 0, lower, 1, func, data);
     } else {
       /* No run starts where another ends, so lags would change nothing. */
       visit_marks(straight | falling | rising, upper, 0, lower, 0, func, data);

@@ -1,8 +1,8 @@
 /* Walks round each listed region on the bit mask: once to count its points and once to store them.
  * A thread takes whole regions. */
 #include "ops/label-contour.h"
-#include "cpu/label-samples.h"
 #include "cpu/label.h"
+#include "ops/sample.h"
 
 enum {
   TASKS_PER_LANE = 8
@@ -13,18 +13,19 @@ typedef struct {
   int n_tasks;
 } Tracing;
 
+/* What a walk needs to tell which pixels are its region's. */
 typedef struct {
   const Labelling *labelling;
-  Reader reader;
+  CuvPlane samples;
   bool equal;
-  uint32_t sample;
+  int32_t sample; /* The region's, in the equal mode. */
 } Ground;
 
 static inline bool is_on_region(const Ground *ground, CuvEdge edge) {
   uint32_t x = edge.x, y = edge.y;
-  return x < (uint32_t)ground->reader.plane.width && y < (uint32_t)ground->reader.plane.height &&
+  return x < (uint32_t)ground->samples.width && y < (uint32_t)ground->samples.height &&
          label_is_set(ground->labelling, x, y) &&
-         (!ground->equal || sample_at(&ground->reader, x, y) == ground->sample);
+         (!ground->equal || cuv_sample_get(&ground->samples, edge.x, edge.y) == ground->sample);
 }
 
 static inline void store_point(const CuvLabelJob *job, int32_t *points, uint64_t index,
@@ -39,8 +40,8 @@ static inline void store_point(const CuvLabelJob *job, int32_t *points, uint64_t
 static uint64_t walk(const Labelling *self, uint32_t region, int32_t *points) {
   const CuvLabelJob *job = self->job;
   const CuvEdge first = {self->first_x[region], self->sums[region].top, CUV_EDGE_TOP};
-  const Reader reader = reader_for(&job->samples);
-  const Ground ground = {self, reader, job->equal, sample_at(&reader, first.x, first.y)};
+  const Ground ground = {self, job->samples, job->equal,
+                         cuv_sample_get(&job->samples, first.x, first.y)};
   CuvEdge edge = first;
   uint64_t count = 0;
   store_point(job, points, 0, first);
@@ -55,7 +56,8 @@ static uint64_t walk(const Labelling *self, uint32_t region, int32_t *points) {
   return MAX(count, 1);
 }
 
-/* Neighbours in the list are often alike in size, so a task takes every n-th. */
+/* Counts the points until there is room for them. Neighbours in the list are often alike in size,
+ * so a task takes every n-th. */
 static void trace_regions(void *data, int task, int lane) {
   const Tracing *tracing = data;
   const Labelling *self = tracing->labelling;
@@ -82,8 +84,10 @@ gboolean label_trace(Labelling *self) {
   trace_all(self, box_outlines);
 
   uint64_t n_points = 0;
-  for (uint32_t i = 0; i < self->n_listed; i++)
-    n_points = self->contour_ends[i] += n_points;
+  for (uint32_t i = 0; i < self->n_listed; i++) {
+    n_points += self->contour_ends[i];
+    self->contour_ends[i] = n_points;
+  }
   if (!LABEL_RESERVE(self, points, 2 * n_points))
     return FALSE;
   trace_all(self, n_points);

@@ -48,7 +48,8 @@ static void sort_by_digit(const Candidate *from, Candidate *to, uint32_t count, 
     to[places[(from[i].key >> shift) % DIGITS]++] = from[i];
 }
 
-/* Sorts by falling key, using as many places again after the candidates. Returns how many stay. */
+/* A radix sort by falling key, which needs room for `count` more after the candidates. Returns how
+ * many stay. */
 static uint32_t keep_best(Candidate *candidates, uint32_t count, uint32_t wanted) {
   uint64_t varying = 0;
   for (uint32_t i = 0; i < count; i++)

@@ -5,9 +5,10 @@
 #include "cpu/prefetch.h"
 
 enum {
-  BUSY_WORD_RUNS = 10
+  BUSY_WORD_RUNS = 10 /* With more in the average word, it pays to bridge gaps. */
 };
 
+/* For the word of pixels from `x` on. It prefetches `lead` bytes ahead. */
 CUV_SPECIALISED uint64_t foreground_bits(const Reader *reader, CuvForeground foreground,
                                          int64_t lead, int64_t x, int64_t y) {
   cuv_prefetch_soon(reader_address(reader, x, y) + lead, WORD_BITS * reader->plane.pixel_bytes);
@@ -35,9 +36,9 @@ CUV_SPECIALISED void threshold_rows(const Labelling *self, const Band *band, Rea
     Word *mask = self->mask + y * self->row_words;
     for (int64_t i = 0; i < whole; i++)
       mask[i] = foreground_bits(&reader, foreground, lead, i * WORD_BITS, y);
-    mask[whole] = last_bits
-                      ? foreground_bits(&reader, foreground, lead, whole * WORD_BITS, y) & last_bits
-                      : 0;
+    uint64_t last =
+        last_bits ? foreground_bits(&reader, foreground, lead, whole * WORD_BITS, y) : 0;
+    mask[whole] = last & last_bits;
   }
 }
 
@@ -45,12 +46,13 @@ static void hide_unmeasured(const Labelling *self, const Band *band) {
   if (!self->job->measured.data)
     return;
   const Reader reader = reader_as(&self->job->measured, 1, false);
+  const CuvForeground measured = {.low = 1, .high = UINT8_MAX};
   const int64_t lead = cuv_raster_lead(&reader.plane);
   for (int64_t y = band->top; y < band->bottom; y++) {
     Word *mask = self->mask + y * self->row_words;
     for (int64_t i = 0; i < self->row_words; i++)
       if (mask[i])
-        mask[i] &= foreground_bits(&reader, (CuvForeground){1, 255}, lead, i * WORD_BITS, y);
+        mask[i] &= foreground_bits(&reader, measured, lead, i * WORD_BITS, y);
   }
 }
 
@@ -59,6 +61,7 @@ static void threshold_band(Labelling *self, Band *band) {
   hide_unmeasured(self, band);
 }
 
+/* In the equal mode, a run also starts wherever the sample changes. */
 static void split_at_changes(const Labelling *self, int64_t y, const Word *mask, Word *starts) {
   const Reader reader = reader_for(&self->job->samples);
   uint64_t carry = 0;

@@ -2,6 +2,7 @@
 #include "cpu/label-contacts.h"
 #include "cpu/label-spans.h"
 #include "ops/label-contour.h"
+#include "ops/sample.h"
 
 /* How many pixels a tally may cover, so that its lanes add up within 32 bits. */
 enum {
@@ -56,7 +57,12 @@ static inline CuvWideSum sixfold_squares(uint64_t limit) {
   return (CuvWideSum)((limit - 1) * limit) * (2 * limit - 1);
 }
 
-/* Each bit of a pixel's place in its word is counted apart. */
+/* The places in a word whose number has this bit: 0xaaaa... for 1, 0xcccc... for 2, and so on. */
+static inline uint64_t places_with_bit(uint64_t bit) {
+  return ~(UINT64_MAX / ((UINT64_C(1) << bit) + 1));
+}
+
+/* From the mask, for runs that pass over gaps. Each bit of a pixel's place is counted apart. */
 static uint64_t add_up_x(const Span *span) {
   uint64_t sum = 0;
   for (int64_t i = span->start / WORD_BITS; i * WORD_BITS < span->end; i++) {
@@ -64,7 +70,7 @@ static uint64_t add_up_x(const Span *span) {
     sum += i * WORD_BITS * __builtin_popcountll(bits);
 #pragma GCC unroll 6
     for (uint64_t weight = 1; weight < WORD_BITS; weight *= 2)
-      sum += weight * __builtin_popcountll(bits & ~(UINT64_MAX / ((UINT64_C(1) << weight) + 1)));
+      sum += weight * __builtin_popcountll(bits & places_with_bit(weight));
   }
   return sum;
 }
@@ -123,7 +129,8 @@ CUV_SPECIALISED void add_contact(void *data, uint32_t upper, uint32_t lower) {
     self->shapes[slot - 1].perimeter -= 2 * (uint64_t)(MIN(a.end, b.end) - MAX(a.start, b.start));
 }
 
-/* Goes backwards, so that a piece's first run is the last to leave its start. */
+/* Notes where each piece starts, and takes its runs off `holes`. It goes backwards, so that the
+ * first run has the last word. */
 static void prepare_outlines(const Labelling *self, const Band *band) {
   for (uint32_t i = band->first_run + band->n_runs; i-- > band->first_run;) {
     uint32_t slot = slot_of_run(self, i);
@@ -149,6 +156,7 @@ static void measure_band(Labelling *self, Band *band) {
     prepare_outlines(self, band);
 }
 
+/* A binary search without branches. */
 static Band *band_of_piece(const Labelling *self, uint32_t piece) {
   Band *band = self->bands;
   for (int left = self->n_bands; left > 1; left -= left / 2)
@@ -190,10 +198,10 @@ static void merge_slots(const Labelling *self, uint32_t region, uint32_t later) 
 
 /* Moves a peak from the start of its span to its sample. */
 static uint64_t locate_peak(const Labelling *self, uint64_t peak) {
-  const Reader reader = reader_for(&self->job->readings);
-  uint32_t max = cuv_label_peak_sample(peak), width = reader.plane.width;
+  const CuvPlane *readings = &self->job->readings;
+  uint32_t max = cuv_label_peak_sample(peak), width = readings->width;
   uint32_t x = cuv_label_peak_position(peak) % width, y = cuv_label_peak_position(peak) / width;
-  while (sample_at(&reader, x, y) != max || !label_is_set(self, x, y))
+  while ((uint32_t)cuv_sample_get(readings, x, y) != max || !label_is_set(self, x, y))
     x++;
   return cuv_label_peak(max, y * width + x);
 }

@@ -21,7 +21,8 @@ static inline uint32_t label_of_run(const Labelling *self, uint32_t run) {
   return self->pieces[self->run_pieces[run]].label;
 }
 
-/* Writes 64 bytes: 255 for each set bit and 0 for each clear one. */
+/* Writes 64 bytes: 255 for each set bit and 0 for each clear one. Each byte of `bits` is copied
+ * eight times, and each copy tests another bit. */
 static inline void expand_bits(uint8_t *out, uint64_t bits) {
   for (int at = 0; at < WORD_BITS; at += CUV_VECTOR_BYTES) {
     Octets octets;
@@ -51,6 +52,15 @@ static uint64_t inner_bits(const Labelling *self, int64_t index, int64_t y) {
   return inner;
 }
 
+static void erase_uncounted_runs(const Labelling *self, int64_t y, uint8_t *out) {
+  uint32_t n_regions = self->n_pieces - self->n_later_pieces;
+  if (self->totals.count == n_regions)
+    return;
+  for (uint32_t i = self->row_runs[y]; i < self->row_runs[y + 1]; i++)
+    if (!label_of_run(self, i))
+      memset(out + self->runs[i].start, 0, self->runs[i].end - self->runs[i].start);
+}
+
 static void paint_grey_row(const Labelling *self, int64_t y, uint8_t *out) {
   const CuvLabelJob *job = self->job;
   for (int64_t i = 0, left = job->samples.width; left > 0; i++, left -= WORD_BITS) {
@@ -62,11 +72,7 @@ static void paint_grey_row(const Labelling *self, int64_t y, uint8_t *out) {
     if (left < WORD_BITS)
       memcpy(out + i * WORD_BITS, last, left);
   }
-  if (self->totals.count + self->n_later_pieces == self->n_pieces)
-    return;
-  for (uint32_t i = self->row_runs[y]; i < self->row_runs[y + 1]; i++)
-    if (!label_of_run(self, i))
-      memset(out + self->runs[i].start, 0, self->runs[i].end - self->runs[i].start);
+  erase_uncounted_runs(self, y, out);
 }
 
 /* May also write the pixels from `end` to `limit`, which spares short runs a loop. */
@@ -133,7 +139,8 @@ static void paint_rows(void *data, int task, int lane) {
 
 void label_paint(Labelling *self) {
   const CuvPlane *out = &self->job->out;
-  int lanes = label_lanes(cuv_plane_row_bytes(out) * out->height / 10 + 3 * (int64_t)self->n_runs);
+  int64_t bytes = cuv_plane_row_bytes(out) * out->height;
+  int lanes = label_lanes(bytes / 10 + 3 * (int64_t)self->n_runs);
   Painting painting = {self, lanes * TASKS_PER_LANE};
   cuv_parallel_for(painting.n_tasks, lanes, paint_rows, &painting);
 }

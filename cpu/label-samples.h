@@ -17,6 +17,7 @@ typedef uint16_t Samples __attribute__((vector_size(2 * LANES)));
 typedef uint32_t SamplePairs __attribute__((vector_size(2 * LANES)));
 typedef uint8_t NarrowSamples __attribute__((vector_size(LANES)));
 
+/* Loads whole vectors, but never past the plane's end. */
 typedef struct {
   CuvPlane plane;
   uintptr_t end; /* Just past the last pixel. */
@@ -69,10 +70,6 @@ CUV_SPECIALISED Samples samples_load(const Reader *reader, int64_t x, int64_t y)
   memcpy(&narrow, &samples, sizeof narrow);
   return __builtin_convertvector(narrow, Samples);
 #endif
-}
-
-CUV_SPECIALISED uint32_t sample_at(const Reader *reader, int64_t x, int64_t y) {
-  return samples_load(reader, x, y)[0];
 }
 
 /* All ones in the lanes from `count` on, which is at most LANES. */

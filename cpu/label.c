@@ -3,8 +3,8 @@
 
 enum {
   LEAST_BAND_PIXELS = 1 << 16,
-  HAND_OVER_NANOSECONDS = 3000,
-  LANE_NANOSECONDS = 50000,
+  HAND_OVER_NANOSECONDS = 3000, /* A shorter step stays on the calling thread. */
+  LANE_NANOSECONDS = 50000,     /* The least work for which a thread is woken. */
 };
 
 typedef struct {

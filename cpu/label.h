@@ -2,7 +2,9 @@
  *
  * The frame is cut into bands of rows. A run is a stretch of one row, and a piece is a set of runs
  * that is connected within its band. Runs and pieces are numbered in raster order, and a region is
- * represented by its first piece. */
+ * represented by its first piece. A span is a region's successive runs in one row.
+ *
+ * All arrays are the worker's scratch. In a step over bands, each writes only its own part. */
 #pragma once
 
 #include "cpu/vector.h"
@@ -29,11 +31,13 @@ typedef struct {
   uint32_t slot;  /* 1 + the index of the piece's sums, or 0 if the region is not listed. */
 } Piece;
 
+/* A region that might be listed. */
 typedef struct {
-  uint64_t key;
+  uint64_t key; /* See cuv_label_sort_key(). */
   uint32_t piece;
 } Candidate;
 
+/* Aligned so that no two threads write to one cache line. */
 typedef struct {
   _Alignas(64) int32_t top;
   int32_t bottom; /* Exclusive. */
@@ -43,7 +47,7 @@ typedef struct {
   uint32_t labels_before;
   uint64_t first_candidate;
   uint32_t n_candidates;
-  bool has_listed;
+  bool has_listed; /* Some of its pieces belong to listed regions. */
 } Band;
 
 typedef struct {
@@ -79,6 +83,7 @@ typedef struct {
   CuvShapeSums *shapes;
   int32_t *first_x; /* With `contours`: where each starts in its top row. */
 
+  /* As in CuvLabelFindings. */
   uint64_t *contour_ends;
   int32_t *points;
 } Labelling;
@@ -136,7 +141,7 @@ static inline bool label_is_set(const Labelling *self, uint32_t x, uint32_t y) {
   return self->mask[y * self->row_words + x / WORD_BITS] >> x % WORD_BITS & 1;
 }
 
-/* Word `index` of a row of bits, moved one pixel to the right. */
+/* Each pixel's left neighbour, for word `index` of a row of bits. */
 static inline uint64_t bits_to_the_left(const Word *row, int64_t index) {
   return row[index] << 1 | (index > 0 ? row[index - 1] >> (WORD_BITS - 1) : 0);
 }
