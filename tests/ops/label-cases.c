@@ -196,29 +196,38 @@ static void test_telemetry_row_is_not_measured(CuvWorker *worker) {
   assert_counts(worker, &settings, picture, 0, 0);
 }
 
-static void test_limits(CuvWorker *worker) {
+static void test_threshold_limits(CuvWorker *worker) {
   static const struct {
     double threshold, threshold_max;
     int foreground;
-  } rows[] = {{-G_MAXDOUBLE, G_MAXDOUBLE, 4},
-              {0, 0, 1},
-              {-5, 1e12, 5},
-              {2.0000009, 3, 2},
-              {2.000002, G_MAXDOUBLE, 2},
-              {1, 2.5, 2},
-              {1, 2.9999991, 3},
-              {256, G_MAXDOUBLE, 0},
-              {65537, G_MAXDOUBLE, 0},
-              {1, 257, 4},
-              {1e12, G_MAXDOUBLE, 0},
-              {3, 2, 0},
-              {-G_MAXDOUBLE, 0.5, 0},
-              {G_MAXDOUBLE, G_MAXDOUBLE, 0}};
+  } rows[] = {
+      /* Unset, foreground starts at 1. */
+      {CUV_NO_LOWER_LIMIT, CUV_NO_UPPER_LIMIT, 4},
+      {0, 0, 1},
+      /* Between samples, and on both sides of the slack. */
+      {1, 2.5, 2},
+      {2.0000009, 3, 2},
+      {2.000002, CUV_NO_UPPER_LIMIT, 2},
+      {1, 2.9999991, 3},
+      /* Beyond the container. */
+      {-5, 1e12, 5},
+      {1, 257, 4},
+      {256, CUV_NO_UPPER_LIMIT, 0},
+      {65537, CUV_NO_UPPER_LIMIT, 0},
+      {1e12, CUV_NO_UPPER_LIMIT, 0},
+      {G_MAXDOUBLE, CUV_NO_UPPER_LIMIT, 0},
+      /* Empty. */
+      {3, 2, 0},
+      {CUV_NO_LOWER_LIMIT, 0.5, 0},
+  };
   for (gsize i = 0; i < G_N_ELEMENTS(rows); i++) {
     CuvLabelSettings settings = settings_from(rows[i].threshold);
     settings.threshold_max = rows[i].threshold_max;
     assert_sketch_counts(worker, &settings, ".1234", rows[i].foreground > 0, rows[i].foreground);
   }
+}
+
+static void test_area_limits_past_32_bits(CuvWorker *worker) {
   CuvLabelSettings settings = CUV_LABEL_DEFAULTS;
   settings.max_area = ((guint64)1 << 32) + 1;
   assert_sketch_counts(worker, &settings, ".1234", 1, 4);
@@ -410,7 +419,8 @@ static void test_launches_do_not_follow_regions(void) {
 void add_case_tests(void) {
   add_worker_test("label/cases/statistics-in-either-byte-order",
                   test_statistics_in_either_byte_order);
-  add_worker_test("label/cases/limits", test_limits);
+  add_worker_test("label/cases/threshold-limits", test_threshold_limits);
+  add_worker_test("label/cases/area-limits-past-32-bits", test_area_limits_past_32_bits);
   add_worker_test("label/cases/full-and-empty-frames", test_full_and_empty_frames);
   add_worker_test("label/cases/snake-is-never-split", test_snake_is_never_split);
   add_worker_test("label/cases/padding-is-not-measured", test_padding_is_not_measured);

@@ -60,11 +60,12 @@ static void draw_discs(Grid grid) {
 Scene scene_random(void) {
   /* Regions grow to span the frame at 41% if 8-connected, and at 59% if 4-connected. */
   static const int percents[] = {1, 10, 30, 41, 50, 59, 70, 90, 99};
-  return (Scene){g_test_rand_bit() ? random_between(PATTERN_NOISE, PATTERN_DISCS)
-                                   : random_between(0, PATTERN_COUNT - 1),
-                 g_test_rand_bit() ? 1 : random_length(33),
-                 percents[random_between(0, G_N_ELEMENTS(percents) - 1)],
-                 random_between(0, 3) == 0};
+  Scene scene;
+  scene.pattern = random_between(0, g_test_rand_bit() ? PATTERN_DISCS : PATTERN_COUNT - 1);
+  scene.cell = g_test_rand_bit() ? 1 : random_length(33);
+  scene.percent = percents[random_between(0, G_N_ELEMENTS(percents) - 1)];
+  scene.inverted = random_between(0, 3) == 0;
+  return scene;
 }
 
 static void set_pixel(Picture *picture, int x, int y, const int *values) {
@@ -75,16 +76,21 @@ static void set_pixel(Picture *picture, int x, int y, const int *values) {
     picture_pixel(picture, 0, x, y)[byte] = values[byte];
 }
 
-void scene_paint(Picture *picture, Scene scene, Levels levels) {
-  guint64 seed = (guint32)g_test_rand_int();
-  Grid grid = grid_new(cuv_divide_up(picture->image.width, scene.cell),
-                       cuv_divide_up(picture->image.height, scene.cell));
+/* A 0 or 1 for each of the scene's cells. */
+static Grid draw_pattern(Scene scene, guint64 seed, const CuvImage *image) {
+  Grid grid =
+      grid_new(cuv_divide_up(image->width, scene.cell), cuv_divide_up(image->height, scene.cell));
   for (int y = 0; y < grid.height; y++)
     for (int x = 0; x < grid.width; x++)
       *grid_cell(grid, x, y) = on_pattern(scene, grid, seed, x, y);
   if (scene.pattern == PATTERN_DISCS)
     draw_discs(grid);
+  return grid;
+}
 
+void scene_paint(Picture *picture, Scene scene, Levels levels) {
+  guint64 seed = (guint32)g_test_rand_int();
+  Grid grid = draw_pattern(scene, seed, &picture->image);
   int top = picture->image.planes[0].pixel_bytes == 2 ? 65535 : 255;
   int n_values = picture->image.planes[0].pixel_bytes < 3 ? 1 : 4;
   for (int y = 0; y < picture->image.height; y++) {

@@ -37,12 +37,14 @@ void scene_paint(Picture *picture, Scene scene, Levels levels);
 /* The picture that the settings' output needs, or NULL for none. */
 Picture *output_picture_new(const CuvLabelSettings *settings, const Picture *in);
 
-/* Labels the picture, and asserts that the result and the output are the reference's. */
+/* These label the picture, and assert that the result and the output are the reference's. The
+ * caller clears a result that is returned. `readings` may be NULL. */
 CuvLabels label_checked(CuvWorker *worker, const CuvLabelSettings *settings, Picture *in);
 CuvLabels label_readings_checked(CuvWorker *worker, CuvLabelSettings settings, Picture *in,
                                  Picture *readings);
 void check_label(CuvWorker *worker, const CuvLabelSettings *settings, Picture *in);
 
+/* The defaults, with this threshold. */
 CuvLabelSettings settings_from(double threshold);
 
 void add_case_tests(void);

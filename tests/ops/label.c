@@ -17,23 +17,32 @@ static Levels random_levels(CuvFormat format) {
                   g_test_rand_bit() ? random_between(0, 2) : random_length(top)};
 }
 
+static CuvLabelMode random_mode(void) {
+  if (g_test_rand_bit())
+    return CUV_LABEL_MODE_THRESHOLD;
+  return g_test_rand_bit() ? CUV_LABEL_MODE_EQUAL
+                           : random_between(CUV_LABEL_MODE_OTSU, CUV_LABEL_MODE_ROBUST);
+}
+
+static int random_radius(void) {
+  return g_test_rand_bit() ? 0 : random_length(one_in(4) ? 8 : 2);
+}
+
 static void draw_foreground_settings(CuvLabelSettings *settings, Levels levels) {
-  settings->mode = g_test_rand_bit()   ? CUV_LABEL_MODE_THRESHOLD
-                   : g_test_rand_bit() ? CUV_LABEL_MODE_EQUAL
-                                       : random_between(CUV_LABEL_MODE_OTSU, CUV_LABEL_MODE_ROBUST);
+  settings->mode = random_mode();
   settings->polarity =
       random_between(CUV_POLARITY_BRIGHT,
                      settings->mode == CUV_LABEL_MODE_OTSU ? CUV_POLARITY_DARK : CUV_POLARITY_BOTH);
   settings->sigma_factor = one_in(8) ? 0 : g_test_rand_double_range(0, 2);
-  if (settings->mode >= CUV_LABEL_MODE_OTSU ? !one_in(4) : one_in(12))
-    settings->threshold = -G_MAXDOUBLE;
+  if (cuv_label_is_automatic(settings) ? !one_in(4) : one_in(12))
+    settings->threshold = CUV_NO_LOWER_LIMIT;
   else if (one_in(8))
     settings->threshold = MAX(levels.threshold - 1 - levels.spread / 2, 0);
   if (one_in(6))
     settings->threshold_max = levels.threshold + random_between(0, levels.spread) + 0.5;
   if (settings->mode != CUV_LABEL_MODE_EQUAL && one_in(3)) {
-    settings->open_radius = g_test_rand_bit() ? 0 : random_length(one_in(4) ? 8 : 2);
-    settings->close_radius = g_test_rand_bit() ? 0 : random_length(one_in(4) ? 8 : 2);
+    settings->open_radius = random_radius();
+    settings->close_radius = random_radius();
   }
 }
 
@@ -95,8 +104,8 @@ static void test_random_large(CuvWorker *worker) {
 
 static void test_random_thin(CuvWorker *worker) {
   for (int round = 0; round < rounds(40); round++) {
-    int length = round % 4 ? random_between(1000, 9000) : random_between(60000, 150000),
-        breadth = random_between(1, 5);
+    int length = round % 4 ? random_between(1000, 9000) : random_between(60000, 150000);
+    int breadth = random_between(1, 5);
     if (g_test_rand_bit())
       check_random_frame(worker, length, breadth);
     else
@@ -151,12 +160,13 @@ static void test_list_lengths(CuvWorker *worker) {
 }
 
 /* The bright dots are those that the GPU deals into the same few groups, so that its first bar is
- * too low. */
+ * too low. This follows find_bar() in cuda/label-choose.cuh. */
 static void test_best_regions_dealt_together(CuvWorker *worker) {
+  const int threads = 512, turn = 37, groups = 128;
   g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY16_LE, 256, 64);
   picture_fill(picture, 0);
   for (int dot = 0; dot < 128 * 32; dot++) {
-    gboolean is_bright = ((dot - dot / 512 * 37) & 127) < 60;
+    gboolean is_bright = (dot - dot / threads * turn) % groups < 60;
     picture_set(picture, dot % 128 * 2, dot / 128 * 2, 1 + dot + 20000 * is_bright);
   }
   check_label(worker, &CUV_LABEL_DEFAULTS, picture);
@@ -178,7 +188,8 @@ static void test_very_long_regions(CuvWorker *worker) {
 
 static void check_morphology(CuvWorker *worker, int radius, gboolean opens, int width, int height) {
   g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY8, width, height);
-  scene_paint(picture, (Scene){PATTERN_NOISE, radius / 4, 1, opens}, (Levels){100, 50});
+  scene_paint(picture, (Scene){PATTERN_NOISE, radius / 4, .percent = 1, .inverted = opens},
+              (Levels){100, 50});
   CuvLabelSettings settings = settings_from(100);
   *(opens ? &settings.open_radius : &settings.close_radius) = radius;
   settings.output = CUV_LABEL_OUTPUT_MASK;
@@ -205,19 +216,20 @@ static void test_large_radii_far_from_edges(CuvWorker *worker) {
 /* On the GPU, the radii decide how the passes are shared among launches, and the frame's size how
  * it is cut up. */
 static void test_opening_and_closing_together(CuvWorker *worker) {
-  static const int rows[][4] = {{1, 1, 2500, 1000},
-                                {3, 9, 2300, 2000},
-                                {20, 40, 900, 700},
-                                {70, 255, 600, 560},
-                                {255, 255, 530, 520}};
+  static const struct {
+    int open_radius, close_radius, width, height;
+  } rows[] = {{1, 1, 2500, 1000},
+              {3, 9, 2300, 2000},
+              {20, 40, 900, 700},
+              {70, 255, 600, 560},
+              {255, 255, 530, 520}};
   for (int i = 0; i < rounds(G_N_ELEMENTS(rows)); i++) {
-    int open_radius = rows[i][0];
-    g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY8, rows[i][2], rows[i][3]);
-    scene_paint(picture, (Scene){PATTERN_NOISE, open_radius + 1, 60}, (Levels){100, 50});
+    g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY8, rows[i].width, rows[i].height);
+    scene_paint(picture, (Scene){PATTERN_NOISE, rows[i].open_radius + 1, 60}, (Levels){100, 50});
     picture_fill_rect(picture, (CuvRect){0, 0, 300, 280}, 100);
     CuvLabelSettings settings = settings_from(100);
-    settings.open_radius = open_radius;
-    settings.close_radius = rows[i][1];
+    settings.open_radius = rows[i].open_radius;
+    settings.close_radius = rows[i].close_radius;
     settings.output = CUV_LABEL_OUTPUT_MASK;
     check_label(worker, &settings, picture);
   }
