@@ -78,8 +78,17 @@ void outbox_add_measurement(Outbox *outbox, const char *line, gsize length) {
   g_mutex_unlock(&outbox->lock);
 }
 
+static void make_states_due(Outbox *outbox) {
+  GHashTableIter states;
+  g_hash_table_iter_init(&states, outbox->states);
+  for (AlarmState *state; g_hash_table_iter_next(&states, NULL, (gpointer *)&state);)
+    state->is_due = TRUE;
+}
+
+/* A damaged change does not say whose it was, so every state goes again. */
 static void lose_change(Outbox *outbox, const GError *error) {
   say("An alarm change is lost, though each alarm's present state still goes: %s", error->message);
+  make_states_due(outbox);
   g_mutex_lock(&outbox->lock);
   outbox->lost_changes++;
   g_mutex_unlock(&outbox->lock);
@@ -130,11 +139,8 @@ static JsonObject *status_new(const Outbox *outbox, const char *reason) {
 }
 
 Letter *outbox_greet(Outbox *outbox) {
-  GHashTableIter states;
   g_mutex_lock(&outbox->alarm_lock);
-  g_hash_table_iter_init(&states, outbox->states);
-  for (AlarmState *state; g_hash_table_iter_next(&states, NULL, (gpointer *)&state);)
-    state->is_due = TRUE;
+  make_states_due(outbox);
   g_mutex_unlock(&outbox->alarm_lock);
 
   g_mutex_lock(&outbox->lock);
