@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-  LINE_PIXELS = 16, /* In a cache line. */
+  PIXEL_BYTES = 4,
+  CACHE_LINE_PIXELS = 64 / PIXEL_BYTES,
   MOST_PREFETCHED_PIXELS = 8192,
 };
 
@@ -14,20 +15,26 @@ typedef guint16 Pairs __attribute__((vector_size(16)));
 
 /* An ink in the canvas's byte order. */
 typedef struct {
-  Pairs colour, colour_bytes;
+  Pairs colour;
+  Pairs colour_bytes; /* 255 in red, green and blue, and 0 in the fourth byte. */
   guint32 opacity;
 } Paint;
+
+static inline Pairs in_every_pixel(guint32 bytes) {
+  return (Pairs)((Words){0} + GUINT32_TO_LE(bytes));
+}
 
 static inline Paint mix_paint(const CuvCanvas *canvas, CuvInk ink) {
   const CuvFormatInfo *format = canvas->format;
   guint32 red = 1U << 8 * format->red, green = 1U << 8 * format->green;
   guint32 blue = 1U << 8 * format->blue;
-  Words none = {0};
-  return (Paint){(Pairs)(none + GUINT32_TO_LE(red * ink.red + green * ink.green + blue * ink.blue)),
-                 (Pairs)(none + GUINT32_TO_LE((red + green + blue) * 255)), ink.opacity};
+  guint32 colour = red * ink.red + green * ink.green + blue * ink.blue;
+  guint32 colour_bytes = (red + green + blue) * 255;
+  return (Paint){in_every_pixel(colour), in_every_pixel(colour_bytes), ink.opacity};
 }
 
-/* Blends one pixel or four. `covers` is NULL for full cover. */
+/* Blends one pixel or four. `covers` is NULL for full cover. The low and the high byte of each pair
+ * are weighted apart, so that their products fit in 16 bits. */
 static inline void blend(guint8 *pixels, const guint8 *covers, int count, const Paint *paint) {
   Words words = {0}, cover = {255, 255, 255, 255};
   memcpy(&words, pixels, count * sizeof words[0]);
@@ -58,10 +65,10 @@ static inline __attribute__((always_inline)) void blend_rect(const CuvCanvas *ca
     const guint8 *cover =
         covers ? covers + (rect.y - whole.y + y) * stride + rect.x - whole.x : NULL;
     gint64 x = 0;
-    for (; x + 4 <= rect.width; x += 4)
-      blend(row + 4 * x, covers ? cover + x : NULL, 4, &paint);
+    for (; x + CUV_BLEND_PIXELS <= rect.width; x += CUV_BLEND_PIXELS)
+      blend(row + PIXEL_BYTES * x, covers ? cover + x : NULL, CUV_BLEND_PIXELS, &paint);
     for (; x < rect.width; x++)
-      blend(row + 4 * x, covers ? cover + x : NULL, 1, &paint);
+      blend(row + PIXEL_BYTES * x, covers ? cover + x : NULL, 1, &paint);
   }
 }
 
@@ -70,9 +77,9 @@ void cuv_canvas_prefetch(const CuvCanvas *canvas, CuvRect rect) {
   if ((gint64)rect.width * rect.height > MOST_PREFETCHED_PIXELS || rect.width == 0)
     return;
   for (int y = rect.y; y < rect.y + rect.height; y++) {
-    const guint8 *row = cuv_plane_row(&canvas->plane, y) + (gint64)4 * rect.x;
-    for (int x = 0; x < rect.width + LINE_PIXELS - 1; x += LINE_PIXELS)
-      __builtin_prefetch(row + (gint64)4 * MIN(x, rect.width - 1), 1);
+    const guint8 *row = cuv_plane_row(&canvas->plane, y) + (gint64)PIXEL_BYTES * rect.x;
+    for (int x = 0; x < rect.width + CACHE_LINE_PIXELS - 1; x += CACHE_LINE_PIXELS)
+      __builtin_prefetch(row + (gint64)PIXEL_BYTES * MIN(x, rect.width - 1), 1);
   }
 }
 

@@ -1,10 +1,14 @@
-/* Blends ink into a frame of four-byte pixels, clipped to it. Cairo makes the stamps, but cannot
- * draw here itself: it knows one byte order, and writes the fourth byte. */
+/* Blends ink into a frame of four-byte pixels, clipped to it. A stamp is a small picture of how
+ * much of each pixel to cover. Cairo makes those, but cannot draw here itself: it knows one byte
+ * order, and writes the fourth byte. */
 #pragma once
 
 #include "ops/image.h"
 
 #include <cairo.h>
+
+/* Rows are blended so many pixels at a time, and the rest one by one. */
+#define CUV_BLEND_PIXELS 4
 
 typedef struct {
   guint8 red, green, blue, opacity;

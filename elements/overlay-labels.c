@@ -1,7 +1,7 @@
 #include "elements/overlay-labels.h"
 
 enum {
-  GAP = 1,
+  GAP = 1, /* In pixels, between a label and anything else. */
   /* Labels leave the rest of the picture to be seen. */
   MOST_COVER_PERCENT = 25,
 };
@@ -17,10 +17,10 @@ typedef enum {
 
 typedef struct {
   Side across, down;
-  int reach; /* How far off it stands, in line heights. A thread then leads to it. */
+  int reach; /* How far off it stands, in two thirds of a line. A thread then leads to it. */
 } Slot;
 
-/* In order of preference. The first are inside the subject. */
+/* In order of preference. The first four are the subject's own corners. */
 #define INSIDE_SLOTS 4
 static const Slot slots[] = {
     {FLUSH_START, FLUSH_START}, {FLUSH_END, FLUSH_START}, {FLUSH_START, FLUSH_END},
@@ -39,11 +39,18 @@ typedef struct {
   int slot;
 } Placed;
 
+/* Where a label may go. */
+typedef enum {
+  ROOM_INSIDE,   /* A corner of its area. */
+  ROOM_CLEAR,    /* Also beside its subject, where it hides no mark. */
+  ROOM_ANYWHERE, /* Even over other marks. */
+} Room;
+
 struct CuvLabelLayer {
   GArray *tags;
-  GArray *taken; /* Of CuvRect: panels and labels. */
-  GArray *marks; /* Of CuvRect: subjects and threads. */
-  GArray *placed, *placed_before;
+  GArray *taken; /* Of CuvRect: panels and labels, which no label may cover. */
+  GArray *marks; /* Of CuvRect: subjects and threads, which only an urgent one may. */
+  GArray *placed, *placed_before; /* On this frame and the last. */
 };
 
 CuvLabelLayer *cuv_label_layer_new(void) {
@@ -91,7 +98,7 @@ static int start_on(Side side, int subject_start, int subject_length, int length
   return subject_start + offsets[side];
 }
 
-/* It is pushed onto the canvas, which it must fit. */
+/* A label that would stick out is pushed onto the canvas, which it must fit. */
 static CuvRect rect_in_slot(const Placed *label, CuvRect bounds) {
   const Slot *slot = &slots[label->slot];
   CuvRect subject = label->subject;
@@ -133,18 +140,19 @@ static CuvRect span_of_thread(const Placed *label) {
 }
 
 static gboolean try_slot(const CuvLabelLayer *layer, CuvRect bounds, Placed *label, int slot,
-                         gboolean is_choosy) {
+                         Room room) {
   label->slot = slot;
   CuvRect rect = label->rect = rect_in_slot(label, bounds);
   if (slot < INSIDE_SLOTS)
     return label->tag->names_area && rect.width <= label->subject.width &&
            rect.height <= label->subject.height && !meets_any(layer->taken, rect);
-  return !meets_any(layer->taken, rect) &&
-         (!is_choosy ||
-          (!meets_any(layer->marks, rect) && !meets_any(layer->taken, span_of_thread(label))));
+  if (meets_any(layer->taken, rect))
+    return FALSE;
+  return room == ROOM_ANYWHERE ||
+         (!meets_any(layer->marks, rect) && !meets_any(layer->taken, span_of_thread(label)));
 }
 
-/* That of the nearest subject on the last frame, or -1 if none was near. */
+/* The slot of the nearest subject on the last frame, or -1 if none was near. */
 static int slot_before(const CuvLabelLayer *layer, const Placed *label) {
   CuvPoint now = centre_of(label->subject);
   int slot = -1, nearest = cuv_font_line_height(label->line->font);
@@ -161,17 +169,18 @@ static int slot_before(const CuvLabelLayer *layer, const Placed *label) {
 }
 
 static gboolean try_slots(const CuvLabelLayer *layer, CuvRect bounds, Placed *label,
-                          const CuvLine *line, int n_slots, gboolean is_choosy) {
+                          const CuvLine *line, Room room) {
   label->line = line;
   if (line->n_words == 0 || line->width > bounds.width ||
       cuv_font_line_height(line->font) > bounds.height)
     return FALSE;
   /* A thread is given up as soon as there is room nearer. */
   int old = label->tag->names_area ? -1 : slot_before(layer, label);
-  if (old >= 0 && slots[old].reach == 0 && try_slot(layer, bounds, label, old, is_choosy))
+  if (old >= 0 && slots[old].reach == 0 && try_slot(layer, bounds, label, old, room))
     return TRUE;
+  int n_slots = room == ROOM_INSIDE ? INSIDE_SLOTS : G_N_ELEMENTS(slots);
   for (int slot = 0; slot < n_slots; slot++)
-    if (try_slot(layer, bounds, label, slot, is_choosy))
+    if (try_slot(layer, bounds, label, slot, room))
       return TRUE;
   return FALSE;
 }
@@ -187,20 +196,21 @@ typedef enum {
 static gboolean find_room(const CuvLabelLayer *layer, CuvRect bounds, Placed *label, Round round,
                           gboolean is_first) {
   const CuvTag *tag = label->tag;
-  const int all = G_N_ELEMENTS(slots);
   if (round == INSIDE_AREAS)
-    return try_slots(layer, bounds, label, &tag->line, INSIDE_SLOTS, FALSE) ||
-           try_slots(layer, bounds, label, &tag->brief, INSIDE_SLOTS, FALSE);
-  return try_slots(layer, bounds, label, &tag->line, all, TRUE) ||
-         (is_first && round == BESIDE_PEAKS &&
-          try_slots(layer, bounds, label, &tag->line, all, FALSE));
+    return try_slots(layer, bounds, label, &tag->line, ROOM_INSIDE) ||
+           try_slots(layer, bounds, label, &tag->brief, ROOM_INSIDE);
+  gboolean is_urgent = is_first && round == BESIDE_PEAKS;
+  return try_slots(layer, bounds, label, &tag->line, ROOM_CLEAR) ||
+         (is_urgent && try_slots(layer, bounds, label, &tag->line, ROOM_ANYWHERE));
 }
 
 static Round round_of(const CuvTag *tag) {
+  if (!tag->names_area)
+    return BESIDE_PEAKS;
   const CuvLine *shortest = tag->brief.n_words ? &tag->brief : &tag->line;
   gboolean fits = shortest->width <= tag->subject.width &&
                   cuv_font_line_height(shortest->font) <= tag->subject.height;
-  return !tag->names_area ? BESIDE_PEAKS : fits ? INSIDE_AREAS : BESIDE_AREAS;
+  return fits ? INSIDE_AREAS : BESIDE_AREAS;
 }
 
 static void place_tags(CuvLabelLayer *layer, CuvRect bounds, Round round, guint most) {
@@ -210,12 +220,13 @@ static void place_tags(CuvLabelLayer *layer, CuvRect bounds, Round round, guint 
     const CuvTag *tag = &g_array_index(layer->tags, CuvTag, i);
     if (round_of(tag) != round)
       continue;
-    Placed label = {tag, .subject = tag->subject};
+    Placed label = {.tag = tag, .subject = tag->subject};
     if (find_room(layer, bounds, &label, round, is_first)) {
       g_array_append_val(layer->placed, label);
       cuv_label_layer_reserve(layer, label.rect);
       avoid(layer, span_of_thread(&label));
-      spare_pixels -= round == INSIDE_AREAS ? 0 : label.rect.width * label.rect.height;
+      if (round != INSIDE_AREAS)
+        spare_pixels -= (gint64)label.rect.width * label.rect.height;
     }
     is_first = FALSE;
   }

@@ -6,14 +6,15 @@
 
 typedef struct CuvLabelLayer CuvLabelLayer;
 
+/* A wish for a label. */
 typedef struct {
   CuvLine line;
   CuvLine brief; /* If it has words, it stands in where `line` does not fit inside an area. */
   CuvInk ink;
-  CuvRect subject;
+  CuvRect subject; /* What it labels, on the canvas. */
   /* It goes in a corner of its subject if that is large enough. Other labels go beside theirs. */
   gboolean names_area;
-  gboolean is_alarmed;
+  gboolean is_alarmed; /* It is white on red, whatever its ink. */
 } CuvTag;
 
 CuvLabelLayer *cuv_label_layer_new(void);

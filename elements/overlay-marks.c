@@ -5,7 +5,10 @@
 #include "elements/label.h"
 #include "elements/overlay-masks.h"
 
-/* A shape of odd or even size as the lines are, and the dark rim that sets it off. */
+/* Of a contour's x and y. */
+#define POINT_BYTES 8
+
+/* The stamps of a shape, and of the dark rim that sets it off. */
 typedef struct {
   cairo_surface_t *body, *rim;
 } Symbol;
@@ -113,10 +116,11 @@ gboolean cuv_marks_wanted(const CuvOverlaySettings *settings, const CuvResult *r
     return settings->boxes || settings->contours || settings->peaks || settings->areas;
   if (histogram_of(result))
     return settings->peaks || settings->areas;
-  return settings->alarms && raised_alarm_of(result) && raised_alarm_of(result)->has_position;
+  const CuvAlarmResult *alarm = raised_alarm_of(result);
+  return settings->alarms && alarm && alarm->has_position;
 }
 
-static gboolean is_alarmed(const Pen *pen) {
+static gboolean has_raised_an_alarm(const Pen *pen) {
   const CuvSheet *sheet = pen->sheet;
   for (guint i = 0; sheet->settings->alarms && i < sheet->n_results; i++) {
     const CuvAlarmResult *alarm = raised_alarm_of(sheet->results[i].result);
@@ -136,14 +140,14 @@ static gboolean is_whole_picture(const Pen *pen, CuvRect measured) {
          (measured.x == 0 && measured.y == 0 && is_centred);
 }
 
-/* Returns whether there was one to draw. Its label has the reading of `max`, unless that is NULL.
- */
+/* Returns FALSE if none is drawn. Its label has the reading of `max`, unless that is NULL. */
 static gboolean draw_area(const Pen *pen, CuvRect measured, const guint32 *max) {
   const CuvSheet *sheet = pen->sheet;
   const CuvResult *result = pen->shown->result;
   if (!sheet->settings->areas || (!result->mask && is_whole_picture(pen, measured)))
     return FALSE;
-  CuvInk ink = is_alarmed(pen) ? CUV_INK_ALARM : pen->ink;
+  gboolean is_alarmed = has_raised_an_alarm(pen);
+  CuvInk ink = is_alarmed ? CUV_INK_ALARM : pen->ink;
   CuvRect area = cuv_shown_rect(pen->shown, measured);
   if (result->mask) {
     cuv_mask_outlines_draw(pen->marks->outlines, sheet, pen->shown, measured, ink);
@@ -151,8 +155,12 @@ static gboolean draw_area(const Pen *pen, CuvRect measured, const guint32 *max) 
     cuv_canvas_outline(&sheet->canvas, area, sheet->line_width + sheet->fine_width, CUV_INK_SHADOW);
     cuv_canvas_outline(&sheet->canvas, area, sheet->line_width, ink);
   }
-  CuvTag tag = {{sheet->font}, {sheet->font}, ink, cuv_rect_grow(area, -sheet->line_width), TRUE};
-  tag.is_alarmed = is_alarmed(pen);
+  CuvTag tag = {.line = {sheet->font},
+                .brief = {sheet->font},
+                .ink = ink,
+                .subject = cuv_rect_grow(area, -sheet->line_width),
+                .names_area = TRUE,
+                .is_alarmed = is_alarmed};
   cuv_line_add_text(&tag.line, result->source);
   if (max) {
     cuv_sheet_add_reading(sheet, &tag.line, result, *max);
@@ -163,7 +171,7 @@ static gboolean draw_area(const Pen *pen, CuvRect measured, const guint32 *max) 
 }
 
 static void add_reading_tag(const Pen *pen, CuvRect subject, guint32 max) {
-  CuvTag tag = {{pen->sheet->font}, .ink = pen->ink, .subject = subject};
+  CuvTag tag = {.line = {pen->sheet->font}, .ink = pen->ink, .subject = subject};
   cuv_sheet_add_reading(pen->sheet, &tag.line, pen->shown->result, max);
   cuv_label_layer_add(pen->sheet->labels, &tag);
 }
@@ -187,8 +195,9 @@ static void draw_boxes(const Pen *pen, const CuvLabels *labels) {
     cuv_canvas_outline(canvas, box_of(pen, &labels->regions[i]), pen->sheet->line_width, pen->ink);
 }
 
+/* Past the last point, it is the first again. */
 static CuvPoint contour_point(const guint8 *points, gsize count, gsize index) {
-  const guint8 *point = points + 8 * (index < count ? index : 0);
+  const guint8 *point = points + POINT_BYTES * (index < count ? index : 0);
   return (CuvPoint){GST_READ_UINT32_LE(point), GST_READ_UINT32_LE(point + 4)};
 }
 
@@ -201,11 +210,12 @@ static CuvPoint pen_corner(const Pen *pen, CuvPoint measured, int width) {
 static void stroke_contour(const Pen *pen, GBytes *contour, int width, CuvInk ink) {
   gsize size;
   const guint8 *points = g_bytes_get_data(contour, &size);
-  gsize count = size / 8;
+  gsize count = size / POINT_BYTES;
   CuvPoint last = contour_point(points, count, 0), start = pen_corner(pen, last, width);
   for (gsize i = 1; i <= count; i++) {
     CuvPoint here = contour_point(points, count, i), next = contour_point(points, count, i + 1);
-    if (i == count || next.x - here.x != here.x - last.x || next.y - here.y != here.y - last.y) {
+    gboolean turns = next.x - here.x != here.x - last.x || next.y - here.y != here.y - last.y;
+    if (turns || i == count) {
       CuvPoint end = pen_corner(pen, here, width);
       cuv_canvas_stroke(&pen->sheet->canvas, start, end, width, ink);
       start = end;
@@ -229,7 +239,8 @@ static void draw_region_peak(const Pen *pen, const CuvRegion *region, gboolean w
   int extent = MAX(box.width, box.height);
   if (!sheet->settings->boxes || extent > cairo_image_surface_get_width(pen->marks->cross.rim)) {
     CuvRect cross = draw_symbol(pen, &pen->marks->cross, (CuvPoint){region->max_x, region->max_y});
-    if (extent < cross.width || extent > 8 * sheet->text_size)
+    gboolean is_large = extent > 8 * sheet->text_size;
+    if (extent < cross.width || is_large)
       subject = cross;
   }
   if (with_reading)
@@ -249,6 +260,7 @@ static void draw_regions(const Pen *pen, const CuvLabels *labels) {
     draw_region_peak(pen, &labels->regions[i], i < (guint32)settings->max_labels);
 }
 
+/* Then the region has marked it already. */
 static gboolean is_region_peak(const Pen *pen, CuvPoint measured) {
   CuvPoint peak = cuv_shown_pixel(pen->shown, measured);
   for (guint i = 0; i < pen->sheet->n_results; i++) {
@@ -277,7 +289,7 @@ static void draw_histogram_marks(const Pen *pen, const CuvHistogram *histogram) 
 }
 
 static void draw_results(CuvMarks *marks, const CuvSheet *sheet, const CuvResultType *type) {
-  guint seen = 0;
+  guint inks_used = 0;
   for (guint i = 0; i < sheet->n_results; i++) {
     const CuvShownResult *shown = &sheet->results[i];
     const CuvResult *result = shown->result;
@@ -286,7 +298,7 @@ static void draw_results(CuvMarks *marks, const CuvSheet *sheet, const CuvResult
     if (histogram_of(result)) {
       draw_histogram_marks(&(Pen){marks, sheet, shown, CUV_INK_HISTOGRAM}, histogram_of(result));
     } else if (labels_of(result)) {
-      CuvInk ink = region_inks[seen++ % G_N_ELEMENTS(region_inks)];
+      CuvInk ink = region_inks[inks_used++ % G_N_ELEMENTS(region_inks)];
       draw_regions(&(Pen){marks, sheet, shown, ink}, labels_of(result));
     } else {
       const CuvAlarmResult *alarm = raised_alarm_of(result);
@@ -304,6 +316,7 @@ void cuv_marks_draw(CuvMarks *marks, const CuvSheet *sheet) {
     make_symbol(&marks->ring, trace_ring, sheet->text_size, 2 * sheet->line_width,
                 sheet->fine_width);
   }
+  /* Each kind lies over the one before. */
   draw_results(marks, sheet, &cuv_histogram_result_type);
   draw_results(marks, sheet, &cuv_label_result_type);
   draw_results(marks, sheet, &cuv_alarm_result_type);

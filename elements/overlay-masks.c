@@ -6,16 +6,16 @@
 
 /* A straight run of pixel sides, in the measured frame. */
 typedef struct {
-  CuvRect line; /* With no width or no height. */
-  CuvPoint inward;
+  CuvRect line;    /* With no width or no height. */
+  CuvPoint inward; /* One step toward the measured side. */
 } Edge;
 
 typedef struct {
-  gsize serial;
-  CuvRect rect;
-  Edge *edges; /* NULL while they are being counted. */
+  gsize serial; /* The mask's. */
+  CuvRect rect; /* The part of it that was traced. */
+  Edge *edges;  /* NULL while they are being counted. */
   gsize n_edges;
-  gboolean was_drawn;
+  gboolean was_drawn; /* On this frame. */
 } Outline;
 
 struct CuvMaskOutlines {
@@ -42,7 +42,17 @@ static int is_measured(const CuvPlane *mask, int x, int y) {
   return x >= 0 && y >= 0 && x < mask->width && y < mask->height && cuv_plane_row(mask, y)[x];
 }
 
-/* Follows the line before one row of `mask`, or before one column. */
+/* `edge` is in the coordinates of the part that is traced. */
+static void add_edge(Outline *outline, Edge edge) {
+  edge.line.x += outline->rect.x;
+  edge.line.y += outline->rect.y;
+  if (outline->edges)
+    outline->edges[outline->n_edges] = edge;
+  outline->n_edges++;
+}
+
+/* Follows the line before one row of `mask`, or before one column. A side is 1 where only the pixel
+ * after the line is measured, -1 where only the one before is, and 0 where there is no edge. */
 static void trace_line(Outline *outline, const CuvPlane *mask, int index, gboolean is_column) {
   int length = is_column ? mask->height : mask->width, start = 0, side = 0;
   for (int at = 0; at <= length; at++) {
@@ -50,13 +60,9 @@ static void trace_line(Outline *outline, const CuvPlane *mask, int index, gboole
                          : is_measured(mask, at, index) - is_measured(mask, at, index - 1);
     if (next == side)
       continue;
-    Edge edge = is_column ? (Edge){{index, start, 0, at - start}, {side, 0}}
-                          : (Edge){{start, index, at - start, 0}, {0, side}};
-    edge.line.x += outline->rect.x;
-    edge.line.y += outline->rect.y;
-    if (side != 0 && outline->edges)
-      outline->edges[outline->n_edges] = edge;
-    outline->n_edges += side != 0;
+    if (side != 0)
+      add_edge(outline, is_column ? (Edge){{index, start, 0, at - start}, {side, 0}}
+                                  : (Edge){{start, index, at - start, 0}, {0, side}});
     start = at;
     side = next;
   }
@@ -78,7 +84,8 @@ static Outline *find_outline(CuvMaskOutlines *outlines, const CuvMask *mask, Cuv
     if (kept->serial == mask->serial && memcmp(&kept->rect, &rect, sizeof rect) == 0)
       return kept;
   }
-  Outline traced = {mask->serial, rect};
+  /* Once to count the edges, and again to store them. */
+  Outline traced = {.serial = mask->serial, .rect = rect};
   trace(&traced, mask);
   traced.edges = cuv_allocate(traced.n_edges, sizeof(Edge), "the outline of a mask", error);
   if (!traced.edges)
@@ -89,6 +96,7 @@ static Outline *find_outline(CuvMaskOutlines *outlines, const CuvMask *mask, Cuv
   return outline;
 }
 
+/* The canvas's pixels along the measured side of the edge. */
 static CuvRect band_of(const Edge *edge, const CuvShownResult *shown, int width) {
   const CuvAffine *map = &shown->to_canvas;
   double across = map->xx * edge->inward.x + map->xy * edge->inward.y;
@@ -106,8 +114,9 @@ static void draw_bands(const Outline *outline, const CuvSheet *sheet, const CuvS
 
 void cuv_mask_outlines_draw(CuvMaskOutlines *outlines, const CuvSheet *sheet,
                             const CuvShownResult *shown, CuvRect measured, CuvInk ink) {
-  Outline *outline =
-      *sheet->error ? NULL : find_outline(outlines, shown->result->mask, measured, sheet->error);
+  if (*sheet->error)
+    return;
+  Outline *outline = find_outline(outlines, shown->result->mask, measured, sheet->error);
   if (!outline)
     return;
   outline->was_drawn = TRUE;

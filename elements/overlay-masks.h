@@ -12,4 +12,5 @@ void cuv_mask_outlines_free(CuvMaskOutlines *outlines);
 void cuv_mask_outlines_draw(CuvMaskOutlines *outlines, const CuvSheet *sheet,
                             const CuvShownResult *shown, CuvRect measured, CuvInk ink);
 
+/* Forgets those that this frame did not draw. */
 void cuv_mask_outlines_end_frame(CuvMaskOutlines *outlines);

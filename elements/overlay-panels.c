@@ -24,6 +24,7 @@ static const CuvResult *find_source(const CuvSheet *sheet, const char *name) {
   return NULL;
 }
 
+/* None for a field that counts, such as `saturated`. */
 static int decimals_of_alarm(const CuvSheet *sheet, const CuvAlarmResult *alarm) {
   const CuvResult *watched = find_source(sheet, alarm->watched);
   if (!watched)
@@ -35,23 +36,28 @@ static int decimals_of_alarm(const CuvSheet *sheet, const CuvAlarmResult *alarm)
   return cuv_sheet_decimals(sheet, watched);
 }
 
-/* From the state alone, at 0, to all that there is to say. */
-#define MOST_DETAIL 3
+/* How much an alarm's row says. Each level adds to the one before. */
+typedef enum {
+  DETAIL_STATE,
+  DETAIL_NAME,
+  DETAIL_VALUE,
+  DETAIL_FIELD_AND_LIMIT,
+} Detail;
 
-static CuvLine describe_alarm(const CuvSheet *sheet, const CuvAlarmResult *alarm, int detail) {
+static CuvLine describe_alarm(const CuvSheet *sheet, const CuvAlarmResult *alarm, Detail detail) {
   CuvLine line = {sheet->font};
   cuv_line_add_text(&line, alarm->raised ? "ALARM" : "OK");
-  if (detail >= 1)
+  if (detail >= DETAIL_NAME)
     cuv_line_add_text(&line, alarm->common.source);
-  if (detail >= 3) {
+  if (detail >= DETAIL_FIELD_AND_LIMIT) {
     cuv_line_add_text(&line, "·");
     cuv_line_add_text(&line, alarm->field);
   }
-  if (detail >= 2 && isfinite(alarm->value)) {
+  if (detail >= DETAIL_VALUE && isfinite(alarm->value)) {
     cuv_line_add_number(&line, alarm->value, decimals_of_alarm(sheet, alarm));
     cuv_line_add_unit(&line, &alarm->common);
   }
-  if (detail >= 3) {
+  if (detail >= DETAIL_FIELD_AND_LIMIT) {
     cuv_line_add_text(&line, "· limit");
     cuv_line_add_number(&line, alarm->limit, -1);
   }
@@ -71,12 +77,14 @@ static void draw_alarm_row(const CuvSheet *sheet, const CuvLine *line, gboolean 
 }
 
 static void draw_alarm(const CuvSheet *sheet, const CuvAlarmResult *alarm, CuvRect *room) {
-  CuvLine line = describe_alarm(sheet, alarm, MOST_DETAIL);
-  for (int detail = MOST_DETAIL - 1; detail >= 0 && line.width > room->width; detail--)
-    line = describe_alarm(sheet, alarm, detail);
+  Detail detail = DETAIL_FIELD_AND_LIMIT;
+  CuvLine line = describe_alarm(sheet, alarm, detail);
+  while (line.width > room->width && detail > DETAIL_STATE)
+    line = describe_alarm(sheet, alarm, --detail);
   draw_alarm_row(sheet, &line, alarm->raised, room);
 }
 
+/* Counts the raised alarms among those left out, or all of those if none is raised. */
 static void draw_alarm_summary(const CuvSheet *sheet, int left_out, int raised, CuvRect *room) {
   CuvLine line = {sheet->font};
   cuv_line_add_text(&line, raised > 0 ? "ALARM" : "OK");
@@ -94,9 +102,13 @@ static void list_alarms(const CuvSheet *sheet, gboolean raised, GPtrArray *alarm
   }
 }
 
+static int border_width(const CuvSheet *sheet) {
+  return 2 * sheet->line_width;
+}
+
 static void draw_alarm_border(const CuvSheet *sheet) {
   CuvRect all = cuv_canvas_bounds(&sheet->canvas);
-  int width = 2 * sheet->line_width;
+  int width = border_width(sheet);
   const CuvRect sides[] = {{0, 0, all.width, width},
                            {0, all.height - width, all.width, width},
                            {0, 0, width, all.height},
@@ -113,12 +125,13 @@ static void draw_alarms(const CuvSheet *sheet, CuvRect *room) {
   int raised = alarms->len;
   list_alarms(sheet, FALSE, alarms);
   int count = alarms->len;
-  int rows = MAX(room->height * 2 / 5 / (cuv_font_line_height(sheet->font) + sheet->line_width), 1);
+  int row_pitch = cuv_font_line_height(sheet->font) + sheet->line_width;
+  int rows = MAX(room->height * 2 / 5 / row_pitch, 1);
   int listed = count <= rows ? count : MAX(rows - 1, 1);
   for (int i = 0; i < listed; i++)
     draw_alarm(sheet, alarms->pdata[i], room);
   if (listed < count)
-    draw_alarm_summary(sheet, count - listed, raised - listed, room);
+    draw_alarm_summary(sheet, count - listed, MAX(raised - listed, 0), room);
   if (raised > 0)
     draw_alarm_border(sheet);
 }
@@ -146,24 +159,32 @@ static void draw_strip(const CuvSheet *sheet, const CuvColorScale *scale, CuvRec
 
 #define MOST_TICKS 5
 
+static int count_ticks(int height_in_rows) {
+  if (height_in_rows >= 12)
+    return MOST_TICKS;
+  return height_in_rows >= 6 ? 3 : 2;
+}
+
 /* The ticks are at even steps from the top of the strip to its foot. Takes its columns off the
  * right of `room`. */
 static void draw_color_bar(const CuvSheet *sheet, const CuvColorScale *scale, CuvRect *room) {
   int row = cuv_font_line_height(sheet->font), thickness = sheet->text_size * 3 / 4;
   int height = CLAMP(room->height / 2, 4 * row, 16 * row);
-  int ticks = height >= 12 * row ? MOST_TICKS : height >= 6 * row ? 3 : 2, widest = 0;
+  int ticks = count_ticks(height / row), widest = 0;
+  const CuvResult *calibration = find_calibration(sheet);
   CuvLine lines[MOST_TICKS];
   for (int i = 0; i < ticks; i++) {
     lines[i] = (CuvLine){sheet->font};
-    cuv_sheet_add_reading(sheet, &lines[i], find_calibration(sheet),
+    cuv_sheet_add_reading(sheet, &lines[i], calibration,
                           scale->upper - (scale->upper - scale->lower) * i / (ticks - 1));
     widest = MAX(widest, lines[i].width);
   }
-  int margin = sheet->line_width + 1, width = widest + thickness + 2 * margin;
+  int margin = sheet->line_width + 1, plate_width = thickness + 2 * margin;
+  int width = widest + plate_width;
   if (height > room->height || width > room->width / 2)
     return;
-  CuvRect plate = {room->x + room->width - width + widest, room->y + room->height - height,
-                   width - widest, height};
+  CuvRect plate = {room->x + room->width - plate_width, room->y + room->height - height,
+                   plate_width, height};
   draw_plate(sheet, plate, CUV_INK_PLATE);
   draw_strip(sheet, scale, (CuvRect){plate.x + margin, plate.y + row / 2, thickness, height - row});
   for (int i = 0; i < ticks; i++) {
@@ -189,6 +210,7 @@ const CuvHistogramResult *cuv_panels_choose_histogram(const CuvSheet *sheet) {
   return chosen;
 }
 
+/* Of the bins from `first` up to `end`, and at least the first. */
 static guint32 tallest_of(const guint32 *counts, int first, int end) {
   guint32 tallest = counts[first];
   for (int i = first; i < end; i++)
@@ -219,7 +241,7 @@ static int count_results(const CuvSheet *sheet, const CuvResultType *type) {
 
 static void draw_histogram(const CuvSheet *sheet, const CuvHistogramResult *result, CuvRect room) {
   const CuvResult *common = &result->common;
-  CuvLine title = {sheet->font}, start = title, end = title;
+  CuvLine title = {sheet->font}, start = {sheet->font}, end = {sheet->font};
   if (count_results(sheet, &cuv_histogram_result_type) > 1)
     cuv_line_add_text(&title, common->source);
   cuv_sheet_add_value(sheet, &start, common, result->histogram.range_start);
@@ -227,17 +249,17 @@ static void draw_histogram(const CuvSheet *sheet, const CuvHistogramResult *resu
 
   int row = cuv_font_line_height(sheet->font), margin = sheet->text_size / 3;
   int width = MAX(MIN(14 * sheet->text_size, room.width * 2 / 5), start.width + end.width);
-  int top = title.n_words ? row : margin, bars = CLAMP(room.height / 10, row, 3 * row);
-  CuvRect plate = {room.x, 0, MAX(width, title.width), top + bars + row};
-  plate.y = room.y + room.height - plate.height;
+  int above_bars = title.n_words ? row : margin;
+  int bars_height = CLAMP(room.height / 10, row, 3 * row), height = above_bars + bars_height + row;
+  CuvRect plate = {room.x, room.y + room.height - height, MAX(width, title.width), height};
   if (plate.width > room.width || plate.height > room.height * 2 / 3)
     return;
   draw_plate(sheet, plate, CUV_INK_PLATE);
   draw_text(sheet, &title, plate.x, plate.y, CUV_INK_HISTOGRAM);
-  draw_bars(sheet, &result->histogram,
-            (CuvRect){plate.x + margin, plate.y + top, plate.width - 2 * margin, bars});
-  draw_text(sheet, &start, plate.x, plate.y + top + bars, CUV_INK_WHITE);
-  draw_text(sheet, &end, plate.x + plate.width - end.width, plate.y + top + bars, CUV_INK_WHITE);
+  CuvRect plot = {plate.x + margin, plate.y + above_bars, plate.width - 2 * margin, bars_height};
+  draw_bars(sheet, &result->histogram, plot);
+  draw_text(sheet, &start, plate.x, plot.y + plot.height, CUV_INK_WHITE);
+  draw_text(sheet, &end, plate.x + plate.width - end.width, plot.y + plot.height, CUV_INK_WHITE);
 }
 
 gboolean cuv_panels_wanted(const CuvSheet *sheet) {
@@ -249,7 +271,7 @@ gboolean cuv_panels_wanted(const CuvSheet *sheet) {
 
 void cuv_panels_draw(const CuvSheet *sheet) {
   const CuvOverlaySettings *settings = sheet->settings;
-  int inset = 2 * sheet->line_width + 1 + (sheet->text_size - 6) / 3;
+  int inset = border_width(sheet) + 1 + (sheet->text_size - 6) / 3;
   CuvRect room = cuv_rect_grow(cuv_canvas_bounds(&sheet->canvas), -inset);
   if (settings->alarms)
     draw_alarms(sheet, &room);

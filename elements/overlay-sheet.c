@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+/* `bias` is 0.5 for the nearest pixel edge, and 0 for the pixel that holds the point. */
 static CuvPoint move(const CuvAffine *map, double x, double y, double bias) {
   return (CuvPoint){floor(map->xx * x + map->xy * y + map->x0 + bias),
                     floor(map->yx * x + map->yy * y + map->y0 + bias)};
@@ -21,6 +22,7 @@ CuvPoint cuv_shown_pixel(const CuvShownResult *shown, CuvPoint measured) {
 int cuv_sheet_decimals(const CuvSheet *sheet, const CuvResult *result) {
   if (sheet->settings->decimals >= 0)
     return sheet->settings->decimals;
+  /* The slack keeps a scale of 0.01 at two digits, whichever way its logarithm rounds. */
   return fmax(ceil(-log10(result->scale) - 1e-6), 0);
 }
 

@@ -12,8 +12,8 @@ typedef struct {
 
 typedef struct {
   const CuvResult *result;
-  gboolean is_placed;
-  CuvAffine to_canvas;
+  gboolean is_placed;  /* Otherwise nobody knows where its positions lie in this picture. */
+  CuvAffine to_canvas; /* From the frame that was measured. */
 } CuvShownResult;
 
 typedef struct {

@@ -20,8 +20,8 @@ struct CuvFont {
   PangoLayout *layout;
   char *description;
   int size, widest;
-  int height, baseline, margin;
-  GHashTable *words; /* By their text as given. */
+  int height, baseline, margin; /* Of a line, in pixels. The margin is at each end. */
+  GHashTable *words;            /* By their text as given. */
 };
 
 static void free_word(gpointer word) {
@@ -118,8 +118,8 @@ static CuvWord *draw_word(CuvFont *font, const char *text) {
       cuv_rect_common((CuvRect){ink.x, ink.y + font->baseline, ink.width, ink.height},
                       (CuvRect){-font->margin, 0, room.width + 2 * font->margin, font->height});
 
-  /* Pixels are blended four at a time. */
-  cairo_t *cairo = cuv_stamp_begin((kept.width + 3) & ~3, kept.height);
+  int whole_blends = (kept.width + CUV_BLEND_PIXELS - 1) / CUV_BLEND_PIXELS;
+  cairo_t *cairo = cuv_stamp_begin(whole_blends * CUV_BLEND_PIXELS, kept.height);
   cairo_move_to(cairo, -kept.x, font->baseline - kept.y);
   pango_cairo_show_layout_line(cairo, row);
   CuvWord word = {cuv_stamp_finish(cairo), {kept.x, kept.y}, room.width};
@@ -137,6 +137,7 @@ static void append(CuvLine *line, const char *text) {
   line->width += word->advance;
 }
 
+/* The first item brings the margins, and each later one a space. */
 static void begin_item(CuvLine *line) {
   if (line->n_words == 0)
     line->width = 2 * line->font->margin;

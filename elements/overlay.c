@@ -2,6 +2,9 @@
  *
  *   gst-launch-1.0 visiontestsrc ! cudahistogram ! cudalabel threshold=9000 ! \
  *       cudalevels palette=iron ! visionoverlay ! videoconvert ! autovideosink
+ *
+ * This file gathers the results into a sheet (overlay-sheet.h). Marks and then panels are drawn
+ * from that, and last the labels, which keep clear of both.
  */
 #include "elements/overlay-marks.h"
 #include "elements/overlay-panels.h"
@@ -35,6 +38,7 @@ G_DEFINE_TYPE(VisionOverlay, cuv_overlay, GST_TYPE_BASE_TRANSFORM)
 
 enum {
   LEAST_TEXT_SIZE = 6,
+  LEAST_AUTOMATIC_TEXT_SIZE = 9,
   MOST_TEXT_SIZE = 256,
 };
 
@@ -68,8 +72,9 @@ static void *settings_of(GObject *object) {
   return &((VisionOverlay *)object)->settings;
 }
 
-/* Whether any element upstream of `pad` scales with no regard for the picture's shape. */
-static gboolean follows_stretcher(GstElement *element, GstPad *pad, gpointer found) {
+/* Sets `found` if any element upstream of `pad` scales with no regard for the picture's shape. A
+ * proxy pad leads into a bin, or out of it. */
+static gboolean find_stretcher(GstElement *unused, GstPad *pad, gpointer found) {
   g_autoptr(GstPad) peer = gst_pad_get_peer(pad);
   g_autoptr(GstObject) owner = peer ? gst_pad_get_parent(peer) : NULL;
   if (owner && g_object_class_find_property(G_OBJECT_GET_CLASS(owner), "add-borders")) {
@@ -79,17 +84,17 @@ static gboolean follows_stretcher(GstElement *element, GstPad *pad, gpointer fou
   }
   if (peer && GST_IS_PROXY_PAD(peer)) {
     g_autoptr(GstPad) other_side = GST_PAD(gst_proxy_pad_get_internal(GST_PROXY_PAD(peer)));
-    follows_stretcher(NULL, other_side, found);
+    find_stretcher(NULL, other_side, found);
   } else if (owner) {
-    gst_element_foreach_sink_pad(GST_ELEMENT(owner), follows_stretcher, found);
+    gst_element_foreach_sink_pad(GST_ELEMENT(owner), find_stretcher, found);
   }
   return TRUE;
 }
 
-static gboolean is_true(VisionOverlay *self, const CuvAffine *placement) {
+static gboolean can_trust(VisionOverlay *self, const CuvAffine *placement) {
   gboolean is_stretched = FALSE;
   if (placement->assumes_borders)
-    gst_element_foreach_sink_pad(GST_ELEMENT(self), follows_stretcher, &is_stretched);
+    gst_element_foreach_sink_pad(GST_ELEMENT(self), find_stretcher, &is_stretched);
   return !is_stretched;
 }
 
@@ -98,7 +103,7 @@ static void place_result(VisionOverlay *self, const CuvPlacementMeta *meta, CuvR
     CuvShownResult *shown = &g_array_index(self->results, CuvShownResult, i);
     if (shown->result != meta->result)
       continue;
-    shown->is_placed = is_true(self, &meta->to_present);
+    shown->is_placed = can_trust(self, &meta->to_present);
     shown->to_canvas = meta->to_present;
     shown->to_canvas.x0 -= visible.x;
     shown->to_canvas.y0 -= visible.y;
@@ -119,15 +124,14 @@ static void gather_results(VisionOverlay *self, GstBuffer *buffer, CuvRect visib
 static void check_placements(VisionOverlay *self, const CuvSheet *sheet) {
   for (guint i = 0; i < sheet->n_results && !self->warned_of_placement; i++) {
     const CuvShownResult *shown = &sheet->results[i];
-    self->warned_of_placement =
-        !shown->is_placed && cuv_marks_wanted(sheet->settings, shown->result);
-    if (self->warned_of_placement)
-      cuv_post_warning(self,
-                       "The positions that %s measured are not drawn: an element after it "
-                       "changed the picture's geometry without saying how. Crop before "
-                       "measuring, turn with cudatranspose, and scale with videoscale and its "
-                       "default add-borders",
-                       shown->result->source);
+    if (shown->is_placed || !cuv_marks_wanted(sheet->settings, shown->result))
+      continue;
+    self->warned_of_placement = TRUE;
+    cuv_post_warning(self,
+                     "The positions that %s measured are not drawn: an element after it changed "
+                     "the picture's geometry without saying how. Crop before measuring, turn with "
+                     "cudatranspose, and scale with videoscale and its default add-borders",
+                     shown->result->source);
   }
 }
 
@@ -140,12 +144,15 @@ static void check_histogram_source(VisionOverlay *self, const CuvSheet *sheet) {
   cuv_post_warning(self, "histogram-source=%s names no cudahistogram upstream", name);
 }
 
-/* Text grows more slowly than the frame, since small frames are seen enlarged. */
+/* Text grows more slowly than the frame, since small frames are seen enlarged. A thin frame counts
+ * as twice its shorter side. */
 static int choose_text_size(const CuvOverlaySettings *settings, CuvRect frame) {
+  if (settings->text_size)
+    return MAX(settings->text_size, LEAST_TEXT_SIZE);
   double extent =
       fmin(sqrt((double)frame.width * frame.height), 2.0 * MIN(frame.width, frame.height));
-  int size = settings->text_size ? settings->text_size : fmax(round(6.5 + extent / 100), 9);
-  return CLAMP(size, LEAST_TEXT_SIZE, MOST_TEXT_SIZE);
+  int size = lround(6.5 + extent / 100);
+  return CLAMP(size, LEAST_AUTOMATIC_TEXT_SIZE, MOST_TEXT_SIZE);
 }
 
 static void draw(VisionOverlay *self, CuvSheet *sheet) {
@@ -154,8 +161,9 @@ static void draw(VisionOverlay *self, CuvSheet *sheet) {
   sheet->text_size = choose_text_size(settings, bounds);
   sheet->line_width = (sheet->text_size + 5) / 10;
   sheet->fine_width = (sheet->line_width + 1) / 2;
+  int widest_word = CLAMP(bounds.width * 2 / 5, 2 * sheet->text_size, 16 * sheet->text_size);
   cuv_font_choose(self->font, settings->font ? settings->font : DEFAULT_FONT, sheet->text_size,
-                  CLAMP(bounds.width * 2 / 5, 2 * sheet->text_size, 16 * sheet->text_size));
+                  widest_word);
   cuv_marks_draw(self->marks, sheet);
   cuv_panels_draw(sheet);
   cuv_label_layer_draw(self->labels, &sheet->canvas, settings->max_labels);
@@ -169,6 +177,16 @@ static gboolean has_anything_to_draw(const CuvSheet *sheet) {
   return cuv_panels_wanted(sheet);
 }
 
+/* This gives the buffer its own copy of memory that another shares. */
+static gboolean map_for_drawing(GstBuffer *buffer, GstMapInfo *map, GError **error) {
+  gboolean is_copied =
+      gst_buffer_n_memory(buffer) > 1 || !gst_buffer_is_all_memory_writable(buffer);
+  if (is_copied && !cuv_check_room(gst_buffer_get_size(buffer), "a frame to draw on", error))
+    return FALSE;
+  return gst_buffer_map(buffer, map, GST_MAP_READWRITE) ||
+         cuv_fail(error, CUV_ERROR_FRAME, "The frame cannot be mapped for drawing");
+}
+
 static gboolean annotate(VisionOverlay *self, const CuvOverlaySettings *settings, GstBuffer *buffer,
                          GError **error) {
   CuvLayout layout;
@@ -176,10 +194,10 @@ static gboolean annotate(VisionOverlay *self, const CuvOverlaySettings *settings
   if (!cuv_video_locate(&self->video, buffer, &layout, &visible, error))
     return FALSE;
   gather_results(self, buffer, visible);
-  CuvSheet sheet = {settings,
-                    buffer,
-                    (CuvShownResult *)self->results->data,
-                    self->results->len,
+  CuvSheet sheet = {.settings = settings,
+                    .buffer = buffer,
+                    .results = (CuvShownResult *)self->results->data,
+                    .n_results = self->results->len,
                     .font = self->font,
                     .labels = self->labels,
                     .error = error};
@@ -188,14 +206,9 @@ static gboolean annotate(VisionOverlay *self, const CuvOverlaySettings *settings
   if (!has_anything_to_draw(&sheet))
     return TRUE;
 
-  /* This gives the buffer its own copy of memory that another shares. */
-  gboolean is_copied =
-      gst_buffer_n_memory(buffer) > 1 || !gst_buffer_is_all_memory_writable(buffer);
-  if (is_copied && !cuv_check_room(gst_buffer_get_size(buffer), "a frame to draw on", error))
-    return FALSE;
   GstMapInfo map;
-  if (!gst_buffer_map(buffer, &map, GST_MAP_READWRITE))
-    return cuv_fail(error, CUV_ERROR_FRAME, "The frame cannot be mapped for drawing");
+  if (!map_for_drawing(buffer, &map, error))
+    return FALSE;
   CuvImage image = cuv_layout_place(&layout, map.data);
   sheet.canvas =
       (CuvCanvas){cuv_plane_crop(&image.planes[0], visible), cuv_format_info(image.format)};

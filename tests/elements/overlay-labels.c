@@ -10,6 +10,18 @@ static Picture *scene_with_spot(int width, int height) {
   return scene;
 }
 
+/* The label says `expected` and no more, and lies by the spot. */
+static void assert_reading(const char *element, const char *measure, const char *overlay,
+                           const char *expected) {
+  g_autoptr(Rig) rig = rig_new("%s %s ! " BLANK_OVERLAY " peaks=1 %s", element, measure, overlay);
+  g_autoptr(Picture) in = scene_with_spot(160, 120);
+  g_autoptr(Picture) out = rig_process(rig, in);
+  CuvRect text = find_text(out, expected), plate = box_of_colour(out, PLATE);
+  g_assert_cmpint(text.width, >, 0);
+  g_assert_cmpint(plate.width, <=, text.width + 3);
+  g_assert_true(rect_holds(plate, 10, 80, 60));
+}
+
 static void test_readings(void) {
   static const struct {
     const char *measure, *overlay, *text;
@@ -22,16 +34,9 @@ static void test_readings(void) {
       {"offset=-200.25", "", "0"},
       {"scale=1e100", "", "2e+102"},
   };
-  g_autoptr(Picture) in = scene_with_spot(160, 120);
-  for (gsize i = 0; i < 2 * G_N_ELEMENTS(cases); i++) {
-    g_autoptr(Rig) rig = rig_new("%s %s ! " BLANK_OVERLAY " peaks=1 %s",
-                                 i % 2 ? "cudahistogram" : "cudalabel mode=otsu",
-                                 cases[i / 2].measure, cases[i / 2].overlay);
-    g_autoptr(Picture) out = rig_process(rig, in);
-    CuvRect text = find_text(out, cases[i / 2].text), plate = box_of_colour(out, PLATE);
-    g_assert_cmpint(text.width, >, 0);
-    g_assert_cmpint(plate.width, <=, text.width + 3);
-    g_assert_true(rect_holds(plate, 10, 80, 60));
+  for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+    assert_reading("cudalabel mode=otsu", cases[i].measure, cases[i].overlay, cases[i].text);
+    assert_reading("cudahistogram", cases[i].measure, cases[i].overlay, cases[i].text);
   }
 }
 
@@ -116,13 +121,18 @@ static int count_whole_labels(const Picture *out) {
   return count;
 }
 
+static void assert_crowd_labelled(Rig *rig, int width, int height, int least_labels) {
+  g_autoptr(Picture) in = crowded_scene(width, height);
+  g_autoptr(Picture) out = rig_process(rig, in);
+  assert_text(out, "250");
+  g_assert_cmpint(count_whole_labels(out), >=, least_labels);
+}
+
 static void test_crowds_do_not_pile_up(void) {
   g_autoptr(Rig) rig = rig_new("cudalabel threshold=100 ! " BLANK_OVERLAY " boxes=1 peaks=1");
-  for (int round = 0; round < 6; round++) {
-    g_autoptr(Picture) in = crowded_scene(round % 2 ? 320 : 160, round % 2 ? 240 : 120);
-    g_autoptr(Picture) out = rig_process(rig, in);
-    assert_text(out, "250");
-    g_assert_cmpint(count_whole_labels(out), >=, round % 2 ? SPOTS * 4 / 5 : 8);
+  for (int round = 0; round < 3; round++) {
+    assert_crowd_labelled(rig, 160, 120, 8);
+    assert_crowd_labelled(rig, 320, 240, SPOTS * 4 / 5);
   }
   rig_set(rig, "overlay", "max-labels", "3");
   g_autoptr(Picture) in = crowded_scene(320, 240);

@@ -25,6 +25,7 @@ int count_colour(const Picture *picture, CuvRect within, guint32 colour);
 CuvRect box_of_colour(const Picture *picture, guint32 colour);
 
 CuvRect whole_of(const Picture *picture);
+/* Whether the pixel is in the rectangle, or within `margin` of it. */
 gboolean rect_holds(CuvRect rect, int margin, int x, int y);
 void assert_rect(CuvRect actual, CuvRect expected);
 

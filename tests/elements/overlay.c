@@ -16,12 +16,13 @@ static Picture *scene_with_block(void) {
 
 static void assert_alpha_kept(const Picture *out, const Picture *in) {
   const CuvFormatInfo *format = cuv_format_info(in->image.format);
-  int alpha = 6 - format->red - format->green - format->blue;
+  int alpha = (0 + 1 + 2 + 3) - format->red - format->green - format->blue;
   for (int y = 0; y < in->image.height; y++)
     for (int x = 0; x < in->image.width; x++)
       g_assert_cmpint(picture_pixel(out, 0, x, y)[alpha], ==, picture_pixel(in, 0, x, y)[alpha]);
 }
 
+/* One pixel of ink round the region, one of shadow round that, and nothing else. */
 static void assert_boxed(const Picture *out, const Picture *in, CuvRect region) {
   for (int y = 0; y < in->image.height; y++)
     for (int x = 0; x < in->image.width; x++)
@@ -44,12 +45,19 @@ static Picture *process_as(Rig *rig, const Picture *in, const char *format) {
 }
 
 static void test_every_byte_order(void) {
+  static const struct {
+    const char *name;
+    CuvFormat format;
+  } orders[] = {
+      {"RGBA", CUV_FORMAT_RGBA}, {"BGRA", CUV_FORMAT_BGRA}, {"ARGB", CUV_FORMAT_ARGB},
+      {"ABGR", CUV_FORMAT_ABGR}, {"RGBx", CUV_FORMAT_RGBA}, {"BGRx", CUV_FORMAT_BGRA},
+      {"xRGB", CUV_FORMAT_ARGB}, {"xBGR", CUV_FORMAT_ABGR},
+  };
   g_autoptr(Rig) boxes = rig_new(LABEL "! " BLANK_OVERLAY " boxes=1");
   g_autoptr(Rig) everything = rig_new("cudahistogram ! " LABEL "contours=1 ! visionoverlay");
-  for (int i = 0; i < 8; i++) {
-    CuvFormat format = CUV_FORMAT_RGBA + i % 4;
-    g_autofree char *name = g_strdelimit(g_strdup(cuv_format_info(format)->name), "A", "Ax"[i / 4]);
-    g_autoptr(Picture) in = scene_new(format, 161, 121);
+  for (gsize i = 0; i < G_N_ELEMENTS(orders); i++) {
+    const char *name = orders[i].name;
+    g_autoptr(Picture) in = scene_new(orders[i].format, 161, 121);
     CuvRect region = {random_between(2, 90), random_between(2, 70), random_length(60),
                       random_length(40)};
     scene_paint(in, region, 200);
@@ -287,19 +295,23 @@ static void test_bad_input_is_refused(void) {
   }
 }
 
+static void assert_last_pixel_marked(Rig *rig, int width, int height, const char *text_size) {
+  g_autoptr(Picture) in = scene_new(CUV_FORMAT_ARGB, width, height);
+  scene_paint(in, (CuvRect){width - 1, height - 1, 1, 1}, 200);
+  rig_set(rig, "overlay", "text-size", text_size);
+  g_autoptr(Picture) out = rig_process(rig, in);
+  assert_alpha_kept(out, in);
+  g_assert_cmphex(colour_at(out, width - 1, height - 1), ==, REGION_INK);
+}
+
 /* Cairo's own surfaces end at 32767. */
 static void test_any_size(void) {
   static const int sizes[][2] = {{1, 1}, {2, 3}, {17, 9}, {45, 31}, {40000, 3}, {3, 40000}};
   g_autoptr(Rig) rig = rig_new("cudahistogram ! " LABEL "contours=1 name=hot ! "
                                "visionalarm source=hot above=255 ! visionoverlay name=overlay");
-  for (gsize i = 0; i < 2 * G_N_ELEMENTS(sizes); i++) {
-    int width = sizes[i / 2][0], height = sizes[i / 2][1];
-    g_autoptr(Picture) in = scene_new(CUV_FORMAT_ARGB, width, height);
-    scene_paint(in, (CuvRect){width - 1, height - 1, 1, 1}, 200);
-    rig_set(rig, "overlay", "text-size", i % 2 ? "256" : "0");
-    g_autoptr(Picture) out = rig_process(rig, in);
-    assert_alpha_kept(out, in);
-    g_assert_cmphex(colour_at(out, width - 1, height - 1), ==, REGION_INK);
+  for (gsize i = 0; i < G_N_ELEMENTS(sizes); i++) {
+    assert_last_pixel_marked(rig, sizes[i][0], sizes[i][1], "0");
+    assert_last_pixel_marked(rig, sizes[i][0], sizes[i][1], "256");
   }
 }
 
