@@ -30,17 +30,17 @@ typedef struct {
 static gboolean parse_arguments(Request *request, int argc, char **argv, GError **error) {
   const GOptionEntry entries[] = {
       {"dark", 0, 0, G_OPTION_ARG_FILENAME, &request->dark,
-       "Write the first source's average to this PNG or TIFF", "FILE"},
+       "Write the dark frame, the first source's average, to this PNG or TIFF", "FILE"},
       {"flat", 0, 0, G_OPTION_ARG_FILENAME, &request->flat,
-       "Write the last source's average to this PNG or TIFF", "FILE"},
+       "Write the flat field, the last source's average, to this PNG or TIFF", "FILE"},
       {"defects", 0, 0, G_OPTION_ARG_FILENAME, &request->defects,
-       "Write the list of defective pixels here", "FILE"},
+       "Write the list of defective pixels here. It takes at least 10 frames", "FILE"},
       {"frames", 0, 0, G_OPTION_ARG_INT, &request->recording.n_frames,
        "Average this many frames (default: all of a file, or 100 from a pipeline)", "N"},
       {"noise-factor", 0, 0, G_OPTION_ARG_DOUBLE, &request->limits.noise_factor,
        "A pixel with this many times the usual noise is defective (default: 4)", "FACTOR"},
       {"sigmas", 0, 0, G_OPTION_ARG_DOUBLE, &request->limits.sigmas,
-       "So is one this many deviations from its neighbours (default: 8)", "FACTOR"},
+       "A pixel this many deviations from its neighbours is defective (default: 8)", "FACTOR"},
       {"8-bit", 0, 0, G_OPTION_ARG_NONE, &request->recording.allows_8_bits, "Accept GRAY8 frames"},
       {"force", 0, 0, G_OPTION_ARG_NONE, &request->force,
        "Write the files even if the scene seems to move, or over 5% of pixels seem defective"},
@@ -50,7 +50,8 @@ static gboolean parse_arguments(Request *request, int argc, char **argv, GError 
   g_autoptr(GOptionContext) context = g_option_context_new("SOURCE [BRIGHTER-SOURCE]");
   g_option_context_set_summary(
       context, "Makes cudacorrect's files from recordings of still, even scenes.\n"
-               "A source is a video file, or the start of a GStreamer pipeline in quotes.");
+               "A source is a video file, or the start of a GStreamer pipeline in quotes.\n"
+               "Give at least one of --dark, --flat and --defects.");
   g_option_context_add_main_entries(context, entries, NULL);
   g_option_context_add_group(context, gst_init_get_option_group());
   return g_option_context_parse(context, &argc, &argv, error);
@@ -70,16 +71,20 @@ static const char *usage_fault(const Request *request) {
   return NULL;
 }
 
+/* Either may be NULL. */
 static gboolean is_same_file(const char *a, const char *b) {
-  g_autofree char *first = a ? g_canonicalize_filename(a, NULL) : NULL;
-  g_autofree char *second = b ? g_canonicalize_filename(b, NULL) : NULL;
-  return a && g_strcmp0(first, second) == 0;
+  if (!a || !b)
+    return FALSE;
+  g_autofree char *first = g_canonicalize_filename(a, NULL);
+  g_autofree char *second = g_canonicalize_filename(b, NULL);
+  return g_str_equal(first, second);
 }
 
 static gboolean check_outputs(const Request *request, GError **error) {
   const char *files[] = {request->dark, request->flat, request->defects, request->sources[0],
                          request->sources[1]};
-  for (gsize output = 0; output < 3; output++)
+  const gsize n_outputs = 3;
+  for (gsize output = 0; output < n_outputs; output++)
     for (gsize other = output + 1; other < G_N_ELEMENTS(files); other++)
       if (is_same_file(files[output], files[other]))
         return cuv_file_fail(error, files[output], "named twice, so it would be overwritten");
@@ -88,8 +93,7 @@ static gboolean check_outputs(const Request *request, GError **error) {
          (!request->defects || cuv_file_check_writable(request->defects, error));
 }
 
-static CuvAverage *average_source(const Request *request, int index, GError **error) {
-  const char *source = request->sources[index];
+static CuvAverage *average_source(const Request *request, const char *source, GError **error) {
   g_autoptr(CuvAverage) average = recording_average(source, &request->recording, error);
   if (!average)
     return NULL;
@@ -170,17 +174,19 @@ static gboolean write_files(const Request *request, const Survey *survey, const 
   return is_good;
 }
 
+/* `second` is NULL if there is one source. */
 static gboolean survey_and_write(const Request *request, const CuvAverage *first,
                                  const CuvAverage *second, GError **error) {
   if (!cuv_check_room(SURVEY_BYTES_A_PIXEL * cuv_plane_pixels(first->shape.planes),
                       "the search for defects", error))
     return FALSE;
-  gboolean has_enough_frames =
-      MIN(first->n_frames, (second ? second : first)->n_frames) >= SURVEY_LEAST_FRAMES;
+  const CuvAverage *last = second ? second : first;
+  gboolean has_enough_frames = MIN(first->n_frames, last->n_frames) >= SURVEY_LEAST_FRAMES;
   g_auto(Survey) survey = survey_new(first->shape.width, first->shape.height);
   survey_search(&survey, first, second, has_enough_frames ? &request->limits : NULL);
-  if ((!request->force && !check_believable(&survey, error)) ||
-      !write_files(request, &survey, first, second ? second : first, error))
+  if (!request->force && !check_believable(&survey, error))
+    return FALSE;
+  if (!write_files(request, &survey, first, last, error))
     return FALSE;
   if (request->defects)
     g_print("%s: %zu stuck, %zu noisy, %zu dead and %zu outlying pixels\n", request->defects,
@@ -190,11 +196,14 @@ static gboolean survey_and_write(const Request *request, const CuvAverage *first
 }
 
 static gboolean calibrate(const Request *request, GError **error) {
-  g_autoptr(CuvAverage) first =
-      check_outputs(request, error) ? average_source(request, 0, error) : NULL;
-  if (!first || !request->sources[1])
-    return first && survey_and_write(request, first, NULL, error);
-  g_autoptr(CuvAverage) second = average_source(request, 1, error);
+  if (!check_outputs(request, error))
+    return FALSE;
+  g_autoptr(CuvAverage) first = average_source(request, request->sources[0], error);
+  if (!first)
+    return FALSE;
+  if (!request->sources[1])
+    return survey_and_write(request, first, NULL, error);
+  g_autoptr(CuvAverage) second = average_source(request, request->sources[1], error);
   return second && check_alike(&first->shape, &second->shape, error) &&
          survey_and_write(request, first, second, error);
 }

@@ -8,6 +8,8 @@
 enum {
   PATIENCE_SECONDS = 30,
   POLLS_IN_A_SECOND = 10,
+  /* So that a camera, which never ends, need not be told when to stop. */
+  USUAL_PIPELINE_FRAMES = 100,
 };
 
 /* Other formats are let through only so that the error can name them. */
@@ -94,11 +96,14 @@ static gboolean play(Player *player, int most_frames, GError **error) {
     return check_bus(player, error) && cuv_fail(error, CUV_ERROR_SETTINGS, "cannot be started");
   for (int frame = 0; frame < most_frames; frame++) {
     g_autoptr(GstSample) sample = NULL;
-    if (!pull(player, &sample, error) || (sample && !add_sample(player, sample, error)))
+    if (!pull(player, &sample, error))
       return FALSE;
-    if (!sample)
-      return (frame > 0 && player->options->n_frames == 0) ||
-             cuv_fail(error, CUV_ERROR_FRAME, "it ended after only %d frames", frame);
+    if (!sample) {
+      gboolean may_end = frame > 0 && player->options->n_frames == 0;
+      return may_end || cuv_fail(error, CUV_ERROR_FRAME, "it ended after only %d frames", frame);
+    }
+    if (!add_sample(player, sample, error))
+      return FALSE;
   }
   return TRUE;
 }
@@ -111,7 +116,7 @@ static CuvAverage *average_source(const char *source, const RecordingOptions *op
     return NULL;
   g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "calibration-sink");
   Player player = {options, pipeline, GST_APP_SINK(sink)};
-  int usual_frames = is_file ? CUV_MAX_AVERAGED_FRAMES : RECORDING_PIPELINE_FRAMES;
+  int usual_frames = is_file ? CUV_MAX_AVERAGED_FRAMES : USUAL_PIPELINE_FRAMES;
   if (!play(&player, options->n_frames ? options->n_frames : usual_frames, error))
     g_clear_pointer(&player.average, cuv_average_free);
   gst_element_set_state(pipeline, GST_STATE_NULL);

@@ -3,11 +3,8 @@
 
 #include "ops/average.h"
 
-/* So that a camera, which never ends, need not be told when to stop. */
-#define RECORDING_PIPELINE_FRAMES 100
-
 typedef struct {
-  int n_frames; /* 0 for all of a file, or up to RECORDING_PIPELINE_FRAMES of a pipeline. */
+  int n_frames; /* 0 for all of a file, or up to 100 from a pipeline. */
   gboolean allows_8_bits;
 } RecordingOptions;
 

@@ -5,15 +5,17 @@
 #include <math.h>
 
 enum {
-  REACH = 2,
+  REACH = 2, /* From a pixel to its furthest neighbours. */
   WINDOW = 2 * REACH + 1,
-  LANE_PIXELS = 1 << 14,
+  LANE_PIXELS = 1 << 14, /* The fewest that are worth a thread. */
 };
 
 /* Floors, in counts, under which a spread is mostly rounding. */
 #define LEAST_NOISE 0.5
 #define LEAST_SPREAD 1.0
 #define DEVIATIONS_IN_A_MAD 1.4826
+/* Pixels in a frame, on average. */
+#define MOST_FALSELY_STUCK 0.01
 
 typedef struct {
   const Survey *survey;
@@ -75,8 +77,8 @@ static float median_of_good(const Survey *survey, const float *values) {
 /* Whether a good pixel with half the usual noise would hardly ever give one value throughout. */
 static gboolean must_vary(const CuvAverage *average, double noise) {
   double chance_to_repeat = noise > 0 ? erf(1 / (noise * G_SQRT2)) : 1;
-  return pow(chance_to_repeat, average->n_frames - 1) * cuv_plane_pixels(average->shape.planes) <
-         0.01;
+  double chance_to_seem_stuck = pow(chance_to_repeat, average->n_frames - 1);
+  return chance_to_seem_stuck * cuv_plane_pixels(average->shape.planes) < MOST_FALSELY_STUCK;
 }
 
 static void mark_by_noise(Survey *survey, const CuvAverage *average, double factor) {
@@ -102,9 +104,10 @@ static float distance_from_neighbours(const Comparison *comparison, int x, int y
   gsize centre = (gsize)y * survey->width + x;
   float around[WINDOW * WINDOW];
   int count = 0;
-  for (int row = MAX(y - reach_y, 0); row <= MIN(y + reach_y, survey->height - 1); row++) {
-    for (int column = MAX(x - reach_x, 0); column <= MIN(x + reach_x, survey->width - 1);
-         column++) {
+  int left = MAX(x - reach_x, 0), right = MIN(x + reach_x, survey->width - 1);
+  int top = MAX(y - reach_y, 0), bottom = MIN(y + reach_y, survey->height - 1);
+  for (int row = top; row <= bottom; row++) {
+    for (int column = left; column <= right; column++) {
       gsize pixel = (gsize)row * survey->width + column;
       if (pixel != centre && survey->faults[pixel] == FAULT_NONE)
         around[count++] = comparison->levels[pixel];
@@ -137,19 +140,28 @@ static void mark_outliers(Survey *survey, const CuvAverage *average, const CuvAv
   g_free(distances);
 }
 
-void survey_search(Survey *survey, const CuvAverage *dark, const CuvAverage *flat,
-                   const SurveyLimits *limits) {
-  if (limits)
-    mark_by_noise(survey, dark, limits->noise_factor);
-  if (limits && flat)
-    mark_by_noise(survey, flat, limits->noise_factor);
-  for (gsize i = 0; flat && i < pixel_count(survey); i++)
+/* By the rounded means, which are what cudacorrect will read. */
+static void mark_dead(Survey *survey, const CuvAverage *dark, const CuvAverage *flat) {
+  for (gsize i = 0; i < pixel_count(survey); i++)
     if (round(cuv_average_mean(flat, i)) <= round(cuv_average_mean(dark, i)))
       mark(survey, i, FAULT_DEAD);
-  if (limits)
+}
+
+/* Outliers come last, so that they are judged against good neighbours only. */
+void survey_search(Survey *survey, const CuvAverage *dark, const CuvAverage *flat,
+                   const SurveyLimits *limits) {
+  if (limits) {
+    mark_by_noise(survey, dark, limits->noise_factor);
+    if (flat)
+      mark_by_noise(survey, flat, limits->noise_factor);
+  }
+  if (flat)
+    mark_dead(survey, dark, flat);
+  if (limits) {
     mark_outliers(survey, dark, NULL, limits->sigmas);
-  if (limits && flat)
-    mark_outliers(survey, flat, dark, limits->sigmas);
+    if (flat)
+      mark_outliers(survey, flat, dark, limits->sigmas);
+  }
 }
 
 gsize survey_count(const Survey *survey, Fault fault) {

@@ -16,7 +16,6 @@ typedef enum {
   FAULT_NOISY,    /* It changes far more than most. */
   FAULT_DEAD,     /* Its flat is not above its dark. */
   FAULT_OUTLYING, /* Its level or response is far from its neighbours'. */
-  FAULT_COUNT
 } Fault;
 
 typedef struct {
@@ -26,7 +25,7 @@ typedef struct {
 
 typedef struct {
   int width, height;
-  guint8 *faults; /* Each pixel's first, in raster order. */
+  guint8 *faults; /* The first Fault found in each pixel, in raster order. */
 } Survey;
 
 Survey survey_new(int width, int height);

@@ -39,7 +39,7 @@ G_GNUC_PRINTF(3, 4) static void calibrate(int expected, const char *glob, const 
     g_error("%s\ngave status %d and\n%s%s", options, status, output, complaint);
 }
 
-static void assert_text(const char *name, const char *expected) {
+static void assert_file_holds(const char *name, const char *expected) {
   g_autofree char *text = NULL;
   g_assert_true(g_file_get_contents(scratch_path(name), &text, NULL, NULL));
   g_assert_cmpstr(text, ==, expected);
@@ -69,7 +69,7 @@ static void check_stuck_pixels_are_found(const char *scene, const char *source, 
   calibrate(0, glob, "--defects sensor.csv '%s'", source);
   g_autoptr(Picture) raw = first_frame(scene);
   g_autofree char *stuck = list_above(raw, 16382);
-  assert_text("sensor.csv", stuck);
+  assert_file_holds("sensor.csv", stuck);
   g_autofree char *line =
       g_strdup_printf("%s ! cudacorrect defects=%s", scene, scratch_path("sensor.csv"));
   g_autoptr(Picture) corrected = first_frame(line);
@@ -101,14 +101,16 @@ static int sensor_sample(int x, int y, int frame, int light) {
   int offset = 5000 + (x * 7919 + y * 104729) % 900, gain = 100 + (x * 31 + y * 17) % 5;
   int noise = (frame % 2 ? 1 : -1) * (3 + (x + y + frame / 2) % 5);
   if (x == 40 || (x < 3 && y < 3))
-    return 5400;
+    return 5400; /* Stuck: a column and a corner, 57 in all. */
   if (x == 10 && y == 20)
-    noise *= 10;
+    noise *= 10; /* Noisy. */
   if (x == 20 && y == 30)
-    gain = 0;
+    gain = 0; /* Dead. */
   if (x == 63 && y == 47)
-    gain = 60;
-  return offset + gain * light + noise + (x == 5 && y == 40 ? 6000 : 0);
+    gain = 60; /* Outlying in its response. */
+  if (x == 5 && y == 40)
+    offset += 6000; /* Outlying in its level. */
+  return offset + gain * light + noise;
 }
 
 static void record_sensor(const char *name, int light) {
@@ -153,7 +155,7 @@ static void test_moving_objects_are_refused(void) {
   scratch_file("sensor.csv", "1,1\n");
   calibrate(1, "Something moves or flickers near x=*",
             "--defects sensor.csv --frames 10 'visiontestsrc stuck-pixels=30'");
-  assert_text("sensor.csv", "1,1\n");
+  assert_file_holds("sensor.csv", "1,1\n");
   calibrate(1, "Something moves*", "--dark moving.png --frames 10 visiontestsrc");
   calibrate(1, "Something moves*", "--flat moving.png --frames 10 visiontestsrc");
   g_assert_false(g_file_test(scratch_path("moving.png"), G_FILE_TEST_EXISTS));
