@@ -1,12 +1,18 @@
 #!/usr/bin/env bash
 # shellcheck disable=SC2034 # The caller uses these variables.
-# Reads video and image files exactly, or says why GStreamer's decoders cannot.
+# What the demo and the recipes share: help, failing, and reading video and image files exactly.
+
+# Prints the comment at the top of the running script.
+print_help() {
+  sed -n '1d;/^# shellcheck/d;/^#/!q;s/^# \?//p' "$0"
+}
 
 fail() {
   echo "${0##*/}: $*" >&2
   exit 1
 }
 
+# check_tiff NAME FILE
 check_tiff() {
   local layout
   layout=$(tiffinfo "$2") || fail "'$1' cannot be checked: TIFF needs tiffinfo, from libtiff-tools"
@@ -20,7 +26,8 @@ check_tiff() {
 }
 
 # open_file FILE sets `source` to the start of a launch line, and `type` to the file's media type.
-# The file is read through a descriptor, so that its name is never parsed.
+# It fails if GStreamer's decoder would alter the samples. The file is read through a descriptor,
+# so that its name is never parsed.
 open_file() {
   [[ -f $1 && -r $1 && -s $1 ]] || fail "'$1' is not a file that can be read, or is empty"
   local descriptor

@@ -6,18 +6,22 @@ recipes=$(dirname "$(realpath "$0")")
 # shellcheck source=pipelines/files.sh
 . "$recipes/files.sh"
 
+# `launch` puts standard output there.
 output=(fdsink fd=3 sync=false)
 # Ctrl-C lets the frames that are under way reach the end.
 launcher=(gst-launch-1.0 --no-position --eos-on-shutdown)
 
-# usage STATUS prints the comment at the top of the recipe.
+# usage STATUS
 usage() {
-  sed -n '1d;/^# shellcheck/d;/^#/!q;s/^# \?//p' "$0"
+  print_help
+  echo
+  echo "SOURCE is one argument: a file's name, or the start of a launch line in quotes, such as"
+  echo "'visiontestsrc is-live=true'. docs/recipes.md has lines for cameras."
   exit "$1"
 }
 
-# split_line ARRAY TEXT. gst-launch-1.0 joins its arguments with single spaces, so even quoted text
-# comes out the same.
+# split_line ARRAY TEXT splits the text at each space. gst-launch-1.0 joins its arguments with single
+# spaces, so even quoted text comes out the same.
 split_line() {
   mapfile -td ' ' "$1" < <(printf %s "$2")
 }
@@ -25,7 +29,8 @@ split_line() {
 # open_source SOURCE sets `source` to the start of a launch line, and `pace` to what makes it
 # watchable.
 open_source() {
-  if [[ ! -e $1 && $1 =~ ^[[:space:]]*[[:alnum:]_-]+([[:space:]!]|$) ]]; then
+  local starts_with_an_element='^[[:space:]]*[[:alnum:]_-]+([[:space:]!]|$)'
+  if [[ ! -e $1 && $1 =~ $starts_with_an_element ]]; then
     split_line source "$1"
     pace=(identity)
     return
@@ -35,7 +40,7 @@ open_source() {
   [[ $type != image/* ]] || pace=(imagefreeze is-live=true ! "video/x-raw,framerate=2/1")
 }
 
-# Sets `histogram` and `label` to the measuring elements. The arguments are cudalabel's properties.
+# choose_regions PROPERTY=VALUE... sets `histogram` and `label` to the measuring elements.
 choose_regions() {
   [[ " $*" =~ \ (mode|threshold|threshold-max)= ]] || set -- mode=robust "$@"
   histogram=(cudahistogram post-messages=false)

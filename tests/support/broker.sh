@@ -20,7 +20,8 @@ broker_has_settled() {
   grep -q 'running$' broker.log || ! kill -0 "$broker" 2>/dev/null
 }
 
-# start_broker [SETTING...] keeps the port that the test has used before, or finds a free one.
+# start_broker [SETTING...] keeps the port that the test has used before, or finds a free one. It
+# sets `port`, `broker` to the process, and `to_broker` to the options that reach it.
 # shellcheck disable=SC2120
 start_broker() {
   local had_port=${port:-}
@@ -28,6 +29,7 @@ start_broker() {
     port=${had_port:-$((20000 + SRANDOM % 10000))}
     printf '%s\n' "user $(id -un)" "max_queued_messages 0" "persistence_location $PWD/" \
       "listener $port 127.0.0.1" "allow_anonymous true" "$@" >broker.conf
+    to_broker=(--host 127.0.0.1 --port "$port")
     : >broker.log
     mosquitto -c broker.conf 2>>broker.log 3>&- &
     broker=$!
@@ -43,9 +45,10 @@ stop_broker() {
   wait "$broker"
 }
 
+# A test whose broker wants TLS or a login puts the clients' options here.
 access=()
 subscribe() {
-  mosquitto_sub -h 127.0.0.1 -p "$port" "${access[@]}" -q 1 "$@"
+  mosquitto_sub "${to_broker[@]}" "${access[@]}" -q 1 "$@"
 }
 
 # is_retained TOPIC CONDITION, in jq's language.

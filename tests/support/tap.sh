@@ -46,6 +46,26 @@ eventually() {
   done
 }
 
+# has_size FILE LEAST-BYTES
+has_size() {
+  [[ -e $1 ]] && (($(stat -c %s "$1") >= $2))
+}
+
+# start_screen WIDTHxHEIGHT gives the test a display of its own, and sets `screen` to its process.
+start_screen() {
+  needs_programs Xvfb xdotool
+  Xvfb -displayfd 3 -noreset -nolisten tcp -screen 0 "$1x24" 3>display &
+  screen=$!
+  eventually test -s display
+  DISPLAY=:$(<display)
+  export DISPLAY
+}
+
+stop_screen() {
+  kill "$screen"
+  wait "$screen"
+}
+
 # is_refused PATTERN COMMAND... expects a failure that says so.
 is_refused() {
   if "${@:2}" 2>refusal.log; then return 1; fi
