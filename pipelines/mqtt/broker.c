@@ -8,6 +8,7 @@
 
 /* The library and the socket hold no more than these, so an alarm never queues behind much. */
 #define MOST_UNACKNOWLEDGED 64
+#define QOS_AT_LEAST_ONCE 1
 #define POLL_MS 20
 #define FIRST_RETRY (100 * G_TIME_SPAN_MILLISECOND)
 #define SLOWEST_RETRY (5 * G_TIME_SPAN_SECOND)
@@ -16,8 +17,9 @@
 struct Broker {
   const BrokerSettings *settings;
   Outbox *outbox;
-  GAsyncQueue *hurry, *finished; /* Each carries one signal. */
-  char *logged_problem;
+  /* Each carries one signal: to the thread, that its next try is the last; and back, its end. */
+  GAsyncQueue *hurry, *finished;
+  char *logged_problem; /* NULL once the broker is back. */
   gboolean has_logged_refusal;
 };
 
@@ -25,10 +27,11 @@ struct Broker {
 typedef struct {
   Broker *broker;
   struct mosquitto *client;
-  GQueue unacknowledged;
-  gboolean is_accepted, is_done;
-  char *problem; /* The first, which ends it. */
-  char *detail;  /* What the library last logged as an error. */
+  GQueue unacknowledged; /* Of Letter. */
+  gboolean is_accepted;
+  gboolean is_done; /* The farewell has arrived. */
+  char *problem;    /* The first, which ends it. */
+  char *detail;     /* What the library last logged as an error. */
 } Session;
 
 /* Takes the text. */
@@ -39,13 +42,14 @@ static void note_problem(Session *session, char *problem) {
     session->problem = problem;
 }
 
+/* `status` is the library's. */
 static gboolean check(Session *session, int status) {
-  if (status != MOSQ_ERR_SUCCESS)
-    note_problem(session, g_strjoin(" ",
-                                    status == MOSQ_ERR_KEEPALIVE ? "It does not answer."
-                                                                 : mosquitto_strerror(status),
-                                    session->detail, NULL));
-  return status == MOSQ_ERR_SUCCESS;
+  if (status == MOSQ_ERR_SUCCESS)
+    return TRUE;
+  const char *cause =
+      status == MOSQ_ERR_KEEPALIVE ? "It does not answer." : mosquitto_strerror(status);
+  note_problem(session, g_strjoin(" ", cause, session->detail, NULL));
+  return FALSE;
 }
 
 static void on_log(struct mosquitto *client, void *data, int level, const char *text) {
@@ -124,7 +128,7 @@ static gboolean session_prepare(Session *session) {
   mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, TRUE);
   g_autoptr(Letter) will = outbox_greet(session->broker->outbox);
   return check(session, mosquitto_will_set(client, will->topic, strlen(will->payload),
-                                           will->payload, 1, TRUE)) &&
+                                           will->payload, QOS_AT_LEAST_ONCE, TRUE)) &&
          check(session, mosquitto_username_pw_set(client, settings->user, settings->password)) &&
          (!settings->use_tls || check(session, set_tls(client, settings)));
 }
@@ -139,22 +143,27 @@ static void session_clear(Session *session) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Session, session_clear)
 
+static void send_letter(Session *session, Letter *letter) {
+  gboolean is_retained = letter->kind != LETTER_MEASUREMENT;
+  int status =
+      mosquitto_publish(session->client, &letter->id, letter->topic, strlen(letter->payload),
+                        letter->payload, QOS_AT_LEAST_ONCE, is_retained);
+  if (status == MOSQ_ERR_SUCCESS) {
+    g_queue_push_tail(&session->unacknowledged, letter);
+    return;
+  }
+  if (status == MOSQ_ERR_OVERSIZE_PACKET || status == MOSQ_ERR_PAYLOAD_SIZE)
+    note_refusal(session, letter, mosquitto_strerror(status));
+  else
+    check(session, status);
+  outbox_settle(session->broker->outbox, letter, FALSE);
+}
+
 static void send_letters(Session *session) {
   Letter *letter;
   while (!session->problem && session->unacknowledged.length < MOST_UNACKNOWLEDGED &&
-         (letter = outbox_take(session->broker->outbox))) {
-    int status =
-        mosquitto_publish(session->client, &letter->id, letter->topic, strlen(letter->payload),
-                          letter->payload, 1, letter->kind != LETTER_MEASUREMENT);
-    if (status == MOSQ_ERR_OVERSIZE_PACKET || status == MOSQ_ERR_PAYLOAD_SIZE)
-      note_refusal(session, letter, mosquitto_strerror(status));
-    else
-      check(session, status);
-    if (status == MOSQ_ERR_SUCCESS)
-      g_queue_push_tail(&session->unacknowledged, letter);
-    else
-      outbox_settle(session->broker->outbox, letter, FALSE);
-  }
+         (letter = outbox_take(session->broker->outbox)))
+    send_letter(session, letter);
 }
 
 /* The kernel's own tries would come ever more rarely, for two minutes. Returns an errno. */
@@ -244,6 +253,7 @@ static gpointer keep_connected(gpointer data) {
     if (connect_once(broker) || is_last_try)
       break;
     GTimeSpan spent = g_get_monotonic_time() - started;
+    /* After a connection that lasted, the broker may be back at once. */
     if (spent > SLOWEST_RETRY)
       delay = FIRST_RETRY;
     is_last_try = g_async_queue_timeout_pop(broker->hurry, MAX(delay - spent, 0)) != NULL;
@@ -254,15 +264,18 @@ static gpointer keep_connected(gpointer data) {
 
 static gboolean check_settings(Broker *broker, GError **error) {
   g_auto(Session) trial = {broker};
-  return session_prepare(&trial) || fail(error, "The broker's settings: %s", trial.problem);
+  return session_prepare(&trial) ||
+         cuv_fail(error, CUV_ERROR_SETTINGS, "The broker's settings: %s", trial.problem);
 }
 
 Broker *broker_start(const BrokerSettings *settings, Outbox *outbox, GError **error) {
   mosquitto_lib_init();
-  if (!check_settings(&(Broker){settings, outbox}, error))
+  Broker checked = {.settings = settings, .outbox = outbox};
+  if (!check_settings(&checked, error))
     return NULL;
-  Broker *broker = g_new(Broker, 1);
-  *broker = (Broker){settings, outbox, g_async_queue_new(), g_async_queue_new()};
+  Broker *broker = g_memdup2(&checked, sizeof checked);
+  broker->hurry = g_async_queue_new();
+  broker->finished = g_async_queue_new();
   g_thread_unref(g_thread_new("broker", keep_connected, broker));
   return broker;
 }

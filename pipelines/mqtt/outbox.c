@@ -1,5 +1,7 @@
 #include "pipelines/mqtt/outbox.h"
 
+#include "ops/lock.h"
+
 #define MEASUREMENT_BYTES (4 << 20)
 #define STATUS_PERIOD (10 * G_TIME_SPAN_SECOND)
 /* After this, a slow broker's measurements make way for the farewell. */
@@ -7,40 +9,44 @@
 
 typedef struct {
   char *payload;
-  gboolean is_due;
+  gboolean is_due; /* To be sent. A change in the spool stands in for it. */
 } AlarmState;
 
 struct Outbox {
-  char *root, *camera;
-  guint alarms;
+  char *root; /* Of every topic. */
+  char *camera;
+  guint n_alarms;
 
-  GMutex alarm_lock; /* Held while the disk works. */
+  GMutex alarm_lock; /* For these two. It is held while the disk works. */
   Spool *spool;
   GHashTable *states; /* From an alarm's name to its AlarmState. */
 
   GMutex lock; /* For the rest. It may be taken while the other is held. */
   GQueue measurements;
   gsize measurement_bytes;
-  guint64 added, delivered, dropped, logged_drops, lost_changes;
+  guint64 added, delivered, dropped, logged_drops; /* Counts of measurements. */
+  guint64 lost_changes;
   gboolean is_online, has_said_farewell;
-  gint64 status_due, closed_at;
-  char *closing_reason;
+  gint64 status_due, closed_at; /* Monotonic times. */
+  char *closing_reason;         /* NULL until it is closed. */
 };
 
-Outbox *outbox_new(const char *prefix, const char *camera, guint alarms, Spool *spool) {
+Outbox *outbox_new(const char *prefix, const char *camera, guint n_alarms, Spool *spool) {
   Outbox *outbox = g_new0(Outbox, 1);
   outbox->root = g_strjoin("/", prefix, camera, NULL);
   outbox->camera = g_strdup(camera);
-  outbox->alarms = alarms;
+  outbox->n_alarms = n_alarms;
   outbox->spool = spool;
   outbox->states = g_hash_table_new(g_str_hash, g_str_equal);
   return outbox;
 }
 
-/* Takes the payload. */
+/* Takes the payload. `sublevel` may be NULL. */
 static Letter *letter_new(const Outbox *outbox, LetterKind kind, char *payload, const char *level,
                           const char *sublevel) {
-  Letter letter = {kind, g_strjoin("/", outbox->root, level, sublevel, NULL), payload};
+  Letter letter = {.kind = kind,
+                   .topic = g_strjoin("/", outbox->root, level, sublevel, NULL),
+                   .payload = payload};
   return g_memdup2(&letter, sizeof letter);
 }
 
@@ -68,14 +74,13 @@ static void keep_newest(Outbox *outbox, gsize bytes) {
 }
 
 void outbox_add_measurement(Outbox *outbox, const char *line, gsize length) {
-  g_mutex_lock(&outbox->lock);
+  CUV_HOLD(&outbox->lock);
   outbox->added++;
   keep_newest(outbox, MEASUREMENT_BYTES - MIN(length, MEASUREMENT_BYTES));
   g_queue_push_tail(&outbox->measurements, g_strndup(line, length));
   outbox->measurement_bytes += length;
-  if (outbox->alarms == 0)
+  if (outbox->n_alarms == 0)
     go_online(outbox);
-  g_mutex_unlock(&outbox->lock);
 }
 
 static void make_states_due(Outbox *outbox) {
@@ -89,9 +94,8 @@ static void make_states_due(Outbox *outbox) {
 static void lose_change(Outbox *outbox, const GError *error) {
   say("An alarm change is lost, though each alarm's present state still goes: %s", error->message);
   make_states_due(outbox);
-  g_mutex_lock(&outbox->lock);
+  CUV_HOLD(&outbox->lock);
   outbox->lost_changes++;
-  g_mutex_unlock(&outbox->lock);
 }
 
 static gboolean spool_change(Outbox *outbox, const char *text) {
@@ -109,24 +113,23 @@ static AlarmState *state_of(Outbox *outbox, const char *alarm) {
 }
 
 void outbox_add_alarm(Outbox *outbox, const char *alarm, const char *change, const char *present) {
-  g_mutex_lock(&outbox->alarm_lock);
+  CUV_HOLD(&outbox->alarm_lock);
   AlarmState *state = state_of(outbox, alarm);
-  state->is_due = !(change && spool_change(outbox, change));
+  gboolean is_spooled = change && spool_change(outbox, change);
+  state->is_due = !is_spooled;
   g_free(state->payload);
   state->payload = g_strdup(present);
 
   g_mutex_lock(&outbox->lock);
-  if (g_hash_table_size(outbox->states) == outbox->alarms)
+  if (g_hash_table_size(outbox->states) == outbox->n_alarms)
     go_online(outbox);
   g_mutex_unlock(&outbox->lock);
-  g_mutex_unlock(&outbox->alarm_lock);
 }
 
 void outbox_close(Outbox *outbox, const char *reason) {
-  g_mutex_lock(&outbox->lock);
+  CUV_HOLD(&outbox->lock);
   outbox->closing_reason = g_strdup(reason);
   outbox->closed_at = g_get_monotonic_time();
-  g_mutex_unlock(&outbox->lock);
 }
 
 /* No reason means online. */
@@ -164,7 +167,8 @@ static Letter *read_change(Outbox *outbox, gsize number, GError **error) {
                          : NULL;
   const char *alarm = source ? json_node_get_string(source) : NULL;
   if (!alarm || !check_topic_level("alarm", alarm, NULL)) {
-    fail(error, "number %" G_GSIZE_FORMAT " in the spool is damaged", number);
+    cuv_fail(error, CUV_ERROR_SETTINGS, "number %" G_GSIZE_FORMAT " in the spool is damaged",
+             number);
     return NULL;
   }
   Letter *letter = letter_new(outbox, LETTER_CHANGE, g_steal_pointer(&text), "alarms", alarm);
@@ -205,54 +209,60 @@ static Letter *status_letter(Outbox *outbox, LetterKind kind, const char *reason
   return letter_new(outbox, kind, payload_to_text(status), "status", NULL);
 }
 
-static Letter *take_other(Outbox *outbox) {
+static Letter *take_status(Outbox *outbox) {
+  CUV_HOLD(&outbox->lock);
   gint64 now = g_get_monotonic_time();
-  if (outbox->has_said_farewell)
+  if (outbox->closing_reason || now < outbox->status_due)
     return NULL;
-  if (!outbox->closing_reason && now >= outbox->status_due) {
-    outbox->status_due = now + STATUS_PERIOD;
-    return status_letter(outbox, LETTER_STATUS, outbox->is_online ? NULL : "starting");
-  }
-  if (outbox->closing_reason && now > outbox->closed_at + CLOSING_TIME)
+  outbox->status_due = now + STATUS_PERIOD;
+  return status_letter(outbox, LETTER_STATUS, outbox->is_online ? NULL : "starting");
+}
+
+static Letter *take_measurement(Outbox *outbox) {
+  CUV_HOLD(&outbox->lock);
+  if (outbox->closing_reason && g_get_monotonic_time() > outbox->closed_at + CLOSING_TIME)
     keep_newest(outbox, 0);
   char *line = pop_measurement(outbox);
-  if (line)
-    return letter_new(outbox, LETTER_MEASUREMENT, line, "measurements", NULL);
-  /* Its count is final only when every measurement is settled. */
-  outbox->has_said_farewell =
-      outbox->closing_reason && outbox->delivered + outbox->dropped == outbox->added;
-  return outbox->has_said_farewell ? status_letter(outbox, LETTER_FAREWELL, outbox->closing_reason)
-                                   : NULL;
+  return line ? letter_new(outbox, LETTER_MEASUREMENT, line, "measurements", NULL) : NULL;
+}
+
+/* Its counts are final only when every measurement is settled. */
+static Letter *take_farewell(Outbox *outbox) {
+  CUV_HOLD(&outbox->lock);
+  gboolean is_settled = outbox->delivered + outbox->dropped == outbox->added;
+  if (!outbox->closing_reason || !is_settled || outbox->has_said_farewell)
+    return NULL;
+  outbox->has_said_farewell = TRUE;
+  return status_letter(outbox, LETTER_FAREWELL, outbox->closing_reason);
 }
 
 /* The alarm lock is held throughout, so that `online` never overtakes a state. */
 Letter *outbox_take(Outbox *outbox) {
-  g_mutex_lock(&outbox->alarm_lock);
-  Letter *letter = take_change(outbox);
-  if (!letter)
-    letter = take_state(outbox);
-  g_mutex_lock(&outbox->lock);
-  if (!letter)
-    letter = take_other(outbox);
-  g_mutex_unlock(&outbox->lock);
-  g_mutex_unlock(&outbox->alarm_lock);
+  static Letter *(*const in_order[])(Outbox *) = {take_change, take_state, take_status,
+                                                  take_measurement, take_farewell};
+  CUV_HOLD(&outbox->alarm_lock);
+  Letter *letter = NULL;
+  for (gsize i = 0; !letter && i < G_N_ELEMENTS(in_order); i++)
+    letter = in_order[i](outbox);
   return letter;
 }
 
 void outbox_settle(Outbox *outbox, Letter *letter, gboolean delivered) {
   if (letter->kind == LETTER_CHANGE) {
-    g_mutex_lock(&outbox->alarm_lock);
-    (delivered ? spool_remove : spool_put_back)(outbox->spool, letter->spool_number);
-    g_mutex_unlock(&outbox->alarm_lock);
+    CUV_HOLD(&outbox->alarm_lock);
+    if (delivered)
+      spool_remove(outbox->spool, letter->spool_number);
+    else
+      spool_put_back(outbox->spool, letter->spool_number);
   } else if (letter->kind == LETTER_MEASUREMENT) {
-    g_mutex_lock(&outbox->lock);
+    CUV_HOLD(&outbox->lock);
     outbox->delivered += delivered;
     outbox->dropped += !delivered;
-    g_mutex_unlock(&outbox->lock);
   }
   letter_free(letter);
 }
 
+/* At the end, whatever was not delivered is dropped. */
 static void log_drops(Outbox *outbox, gboolean is_last) {
   g_mutex_lock(&outbox->lock);
   guint64 added = outbox->added, dropped = is_last ? added - outbox->delivered : outbox->dropped;
@@ -265,18 +275,17 @@ static void log_drops(Outbox *outbox, gboolean is_last) {
 
 void outbox_tend(Outbox *outbox) {
   log_drops(outbox, FALSE);
-  g_mutex_lock(&outbox->alarm_lock);
+  CUV_HOLD(&outbox->alarm_lock);
   spool_save(outbox->spool);
-  g_mutex_unlock(&outbox->alarm_lock);
 }
 
 void outbox_finish(Outbox *outbox) {
   log_drops(outbox, TRUE);
-  g_mutex_lock(&outbox->alarm_lock);
-  guint unsaved = spool_save(outbox->spool), changes = spool_length(outbox->spool) - unsaved;
-  g_mutex_unlock(&outbox->alarm_lock);
-  if (changes > 0)
-    say("%u alarm changes wait in the spool for the next start", changes);
+  CUV_HOLD(&outbox->alarm_lock);
+  guint unsaved = spool_save(outbox->spool);
+  guint saved = spool_length(outbox->spool) - unsaved;
+  if (saved > 0)
+    say("%u alarm changes wait in the spool for the next start", saved);
   if (unsaved > 0)
     say("%u alarm changes are lost: neither the broker nor the spool took them", unsaved);
 }

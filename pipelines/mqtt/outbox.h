@@ -16,15 +16,15 @@ typedef enum {
 typedef struct {
   LetterKind kind;
   char *topic, *payload;
-  gsize spool_number;
-  int id; /* The sender's. */
+  gsize spool_number; /* Of a change. */
+  int id;             /* For the sender's use. */
 } Letter;
 
 typedef struct Outbox Outbox;
 
-/* Topics start with `prefix`/`camera`. The camera is online once each of its `alarms` has a state,
+/* Topics start with `prefix`/`camera`. The camera is online once each of its alarms has a state,
  * or without alarms once it has a measurement. An outbox lasts as long as the process. */
-Outbox *outbox_new(const char *prefix, const char *camera, guint alarms, Spool *spool);
+Outbox *outbox_new(const char *prefix, const char *camera, guint n_alarms, Spool *spool);
 
 /* This one waits for no disk either, so a streaming thread may call it. */
 void outbox_add_measurement(Outbox *outbox, const char *line, gsize length);

@@ -11,14 +11,16 @@
 #define TENDING_SECONDS 60
 #define ALARM_MESSAGE "cudavision-mqtt-alarm"
 
-typedef struct {
+struct Player {
   GstElement *pipeline;
+  GPtrArray *alarms, *reports; /* Its elements of those kinds. */
   Outbox *outbox;
   GMainLoop *loop;
   gboolean was_signalled, has_failed;
-  char *reason; /* For the end. */
-} Player;
+  char *reason; /* The first that was given for ending. */
+};
 
+/* Watches that frames keep reaching one element. */
 typedef struct {
   Player *player;
   GstElement *element;
@@ -44,34 +46,60 @@ static gboolean check_alarm_names(const GPtrArray *alarms, GError **error) {
     if (!check_topic_level("alarm's name", name, error))
       return FALSE;
     if (!g_hash_table_add(names, name))
-      return fail(error, "Two alarms are named '%s', and would share a topic", name);
+      return cuv_fail(error, CUV_ERROR_SETTINGS,
+                      "Two alarms are named '%s', and would share a topic", name);
   }
   return TRUE;
 }
 
-/* Results are read as they lie in memory, which is no public matter. */
+/* This program reads the plugin's result structs, whose layout may differ between versions. */
 static gboolean check_plugin_version(GError **error) {
   g_autoptr(GstPlugin) plugin = gst_registry_find_plugin(gst_registry_get(), "cudavision");
   const char *version = plugin ? gst_plugin_get_version(plugin) : "unknown";
   return g_str_equal(version, PACKAGE_VERSION) ||
-         fail(error, "The plugin's version is %s, and this program's is " PACKAGE_VERSION, version);
+         cuv_fail(error, CUV_ERROR_SETTINGS,
+                  "The plugin's version is %s, and this program's is " PACKAGE_VERSION, version);
 }
 
-static gboolean check_pipeline(GstElement *pipeline, guint *alarm_count, GError **error) {
-  if (!GST_IS_PIPELINE(pipeline))
-    return fail(error, "That is one element, and not a pipeline");
-  g_autoptr(GPtrArray) alarms = elements_of_type(pipeline, "visionalarm");
-  g_autoptr(GPtrArray) reports = elements_of_type(pipeline, "visionreport");
+static GstElement *parse_pipeline(char **words, GError **error) {
+  g_autoptr(GstElement) pipeline =
+      gst_parse_launchv_full((const char **)words, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
+  if (!pipeline) {
+    g_prefix_error(error, "The pipeline: ");
+    return NULL;
+  }
+  if (!GST_IS_PIPELINE(pipeline)) {
+    cuv_fail(error, CUV_ERROR_SETTINGS, "That is one element, and not a pipeline");
+    return NULL;
+  }
+  return g_steal_pointer(&pipeline);
+}
+
+static gboolean check_publishers(const GPtrArray *alarms, const GPtrArray *reports,
+                                 GError **error) {
   if (alarms->len + reports->len == 0)
-    return fail(error, "The pipeline has no visionreport or visionalarm, so nothing to publish");
-  *alarm_count = alarms->len;
+    return cuv_fail(error, CUV_ERROR_SETTINGS,
+                    "The pipeline has no visionreport or visionalarm, so nothing to publish");
   return check_plugin_version(error) && check_alarm_names(alarms, error);
 }
 
-GstElement *player_parse(char **words, guint *alarms, GError **error) {
-  g_autoptr(GstElement) pipeline =
-      gst_parse_launchv_full((const char **)words, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
-  return pipeline && check_pipeline(pipeline, alarms, error) ? g_steal_pointer(&pipeline) : NULL;
+Player *player_new(char **words, GError **error) {
+  g_autoptr(GstElement) pipeline = parse_pipeline(words, error);
+  if (!pipeline)
+    return NULL;
+  g_autoptr(GPtrArray) alarms = elements_of_type(pipeline, "visionalarm");
+  g_autoptr(GPtrArray) reports = elements_of_type(pipeline, "visionreport");
+  if (!check_publishers(alarms, reports, error))
+    return NULL;
+  Player *player = g_new0(Player, 1);
+  player->pipeline = g_steal_pointer(&pipeline);
+  player->alarms = g_steal_pointer(&alarms);
+  player->reports = g_steal_pointer(&reports);
+  return player;
+}
+
+guint player_count_alarms(const Player *player) {
+  return player->alarms->len;
 }
 
 /* Alarms are taken as they leave their elements instead, where no leaky queue can lose one. */
@@ -126,11 +154,10 @@ static GstPadProbeReturn on_alarm(GstPad *pad, GstPadProbeInfo *probe, gpointer 
   return GST_PAD_PROBE_OK;
 }
 
-static void tap(Player *player, const char *factory, GstPadProbeCallback on_buffer) {
-  g_autoptr(GPtrArray) elements = elements_of_type(player->pipeline, factory);
+static void tap_outputs(const GPtrArray *elements, GstPadProbeCallback on_buffer, gpointer data) {
   for (guint i = 0; i < elements->len; i++) {
     g_autoptr(GstPad) pad = gst_element_get_static_pad(elements->pdata[i], "src");
-    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, on_buffer, player->outbox, NULL);
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, on_buffer, data, NULL);
   }
 }
 
@@ -170,9 +197,8 @@ static char *describe_problem(GstMessage *message) {
   const GError *error = g_value_get_boxed(gst_structure_get_value(fields, "gerror"));
   const char *debug = gst_structure_get_string(fields, "debug");
   /* After the line that gives the place in the code, there is often the real cause. */
-  const char *cause = debug && strchr(debug, '\n') ? strchr(debug, '\n') + 1 : "";
-  if (g_str_equal(cause, error->message))
-    cause = "";
+  const char *line_end = debug ? strchr(debug, '\n') : NULL;
+  const char *cause = line_end && !g_str_equal(line_end + 1, error->message) ? line_end + 1 : "";
   return g_strdup_printf("%s from %s: %s%s%s", GST_MESSAGE_TYPE_NAME(message),
                          GST_MESSAGE_SRC_NAME(message), error->message, *cause ? " " : "", cause);
 }
@@ -208,7 +234,7 @@ static gboolean on_drain_overdue(gpointer player) {
   return G_SOURCE_REMOVE;
 }
 
-/* Ending the stream lets a recording close its file. */
+/* Ending the stream lets a recording close its file. A second signal does not wait for that. */
 static gboolean on_signal(gpointer data) {
   Player *player = data;
   if (player->was_signalled)
@@ -238,9 +264,7 @@ static gboolean on_second(gpointer data) {
 /* A stock watchdog misses a hang while the camera opens or behind a leaky queue, and takes gap
  * events for frames. None of these may leave a camera online. */
 static void guard_against_silence(Player *player, guint limit_seconds) {
-  g_autoptr(GPtrArray) alarms = elements_of_type(player->pipeline, "visionalarm");
-  g_autoptr(GPtrArray) reports = elements_of_type(player->pipeline, "visionreport");
-  const GPtrArray *guarded = alarms->len ? alarms : reports;
+  const GPtrArray *guarded = player->alarms->len ? player->alarms : player->reports;
   for (guint i = 0; i < guarded->len; i++) {
     Guard *guard = g_memdup2(&(Guard){player, guarded->pdata[i], limit_seconds}, sizeof *guard);
     g_autoptr(GstPad) pad = gst_element_get_static_pad(guard->element, "sink");
@@ -278,23 +302,22 @@ static void wind_down(Player *player, GstBus *bus) {
   }
 }
 
-gboolean player_run(GstElement *pipeline, Outbox *outbox, guint silence_seconds) {
-  g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
-  g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
-  Player player = {pipeline, outbox, loop};
-  tap(&player, "visionreport", on_report);
-  tap(&player, "visionalarm", on_alarm);
+gboolean player_run(Player *player, Outbox *outbox, guint silence_seconds) {
+  g_autoptr(GstBus) bus = gst_element_get_bus(player->pipeline);
+  player->outbox = outbox;
+  player->loop = g_main_loop_new(NULL, FALSE);
+  tap_outputs(player->reports, on_report, outbox);
+  tap_outputs(player->alarms, on_alarm, NULL);
   gst_bus_set_sync_handler(bus, filter_message, NULL, NULL);
-  gst_bus_add_watch(bus, on_message, &player);
-  g_unix_signal_add(SIGINT, on_signal, &player);
-  g_unix_signal_add(SIGTERM, on_signal, &player);
-  guard_against_silence(&player, silence_seconds);
+  gst_bus_add_watch(bus, on_message, player);
+  g_unix_signal_add(SIGINT, on_signal, player);
+  g_unix_signal_add(SIGTERM, on_signal, player);
+  guard_against_silence(player, silence_seconds);
   g_timeout_add_seconds(TENDING_SECONDS, on_tending_due, outbox);
-  gst_element_call_async(pipeline, play, NULL, NULL);
-  g_main_loop_run(loop);
+  gst_element_call_async(player->pipeline, play, NULL, NULL);
+  g_main_loop_run(player->loop);
 
-  wind_down(&player, bus);
-  outbox_close(outbox, player.reason);
-  g_free(player.reason);
-  return !player.has_failed;
+  wind_down(player, bus);
+  outbox_close(outbox, player->reason);
+  return !player->has_failed;
 }

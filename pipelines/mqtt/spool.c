@@ -7,12 +7,14 @@
 #include <glib/gstdio.h>
 #include <sys/file.h>
 
+#define MOST_CHANGES 100000
+
 struct Spool {
   char *folder;
-  GQueue waiting;   /* Numbers, in order. */
+  GQueue waiting;   /* The numbers that are not taken, in order. */
   GTree *unwritten; /* From a number to its text. */
   gsize last_number;
-  guint taken;
+  guint taken; /* How many are out, to be removed or put back. */
   gboolean has_logged_failure;
 };
 
@@ -20,6 +22,7 @@ static char *path_of(const Spool *spool, gsize number) {
   return g_strdup_printf("%s/change-%" G_GSIZE_FORMAT, spool->folder, number);
 }
 
+/* 0 for a file that is not a change. */
 static gsize number_of(const char *name) {
   guint64 number = 0;
   if (g_str_has_prefix(name, "change-"))
@@ -31,14 +34,14 @@ static int compare_numbers(gconstpointer a, gconstpointer b, gpointer unused) {
   return (GPOINTER_TO_SIZE(a) > GPOINTER_TO_SIZE(b)) - (GPOINTER_TO_SIZE(a) < GPOINTER_TO_SIZE(b));
 }
 
+/* The lock lasts as long as its descriptor, which is never closed. */
 static gboolean claim(const char *folder, GError **error) {
-  int lock = g_mkdir_with_parents(folder, 0700) == 0 && g_access(folder, W_OK) == 0
-                 ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-                 : -1;
+  gboolean is_writable = g_mkdir_with_parents(folder, 0700) == 0 && g_access(folder, W_OK) == 0;
+  int lock = is_writable ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
   if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0)
     return TRUE;
-  return fail(error, "Cannot use the spool '%s': %s", folder,
-              errno == EWOULDBLOCK ? "another process has it" : g_strerror(errno));
+  return cuv_fail(error, CUV_ERROR_SETTINGS, "Cannot use the spool '%s': %s", folder,
+                  errno == EWOULDBLOCK ? "another process has it" : g_strerror(errno));
 }
 
 Spool *spool_open(const char *folder, GError **error) {
@@ -80,8 +83,9 @@ guint spool_save(Spool *spool) {
 }
 
 gboolean spool_add(Spool *spool, const char *text, GError **error) {
-  if (spool_length(spool) >= SPOOL_LIMIT)
-    return fail(error, "%d changes already wait in '%s'", SPOOL_LIMIT, spool->folder);
+  if (spool_length(spool) >= MOST_CHANGES)
+    return cuv_fail(error, CUV_ERROR_SETTINGS, "%d changes already wait in '%s'", MOST_CHANGES,
+                    spool->folder);
   gpointer number = GSIZE_TO_POINTER(++spool->last_number);
   g_queue_push_tail(&spool->waiting, number);
   g_tree_insert(spool->unwritten, number, g_strdup(text));

@@ -5,19 +5,17 @@
 
 #include <glib.h>
 
-#define SPOOL_LIMIT 100000
-
 typedef struct Spool Spool;
 
 /* Makes the folder, locks it for as long as the process lives, and finds what waits in it. */
 Spool *spool_open(const char *folder, GError **error);
 
-/* Fails only at the limit. */
+/* Fails only when the spool is full. */
 gboolean spool_add(Spool *spool, const char *text, GError **error);
 /* Tries again to write those that are only in memory. Returns how many still are. */
 guint spool_save(Spool *spool);
 
-/* The oldest that is not yet taken, or 0. */
+/* The number of the oldest that is not yet taken, or 0. */
 gsize spool_take(Spool *spool);
 char *spool_read(const Spool *spool, gsize number, GError **error);
 /* One of these follows each take. */

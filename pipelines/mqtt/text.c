@@ -2,6 +2,7 @@
 
 #include <mosquitto.h>
 #include <stdio.h>
+#include <string.h>
 
 #define LONGEST_LEVEL 64
 
@@ -13,25 +14,17 @@ void say(const char *format, ...) {
   fprintf(stderr, "%s\n", text);
 }
 
-gboolean fail(GError **error, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  g_propagate_error(error,
-                    g_error_new_valist(G_OPTION_ERROR, G_OPTION_ERROR_FAILED, format, arguments));
-  va_end(arguments);
-  return FALSE;
-}
-
 gboolean check_topic_level(const char *what, const char *name, GError **error) {
   gsize length = strlen(name);
   if (length > 0 && length <= LONGEST_LEVEL && *name != '$' && !strpbrk(name, "/+#") &&
       mosquitto_validate_utf8(name, length) == MOSQ_ERR_SUCCESS)
     return TRUE;
   g_autofree char *shown = g_strescape(name, NULL);
-  return fail(error,
-              "The %s '%s' cannot be in a topic: it needs 1 to %d bytes of printable UTF-8, with "
-              "no /, + or #, and no $ at the start",
-              what, shown, LONGEST_LEVEL);
+  return cuv_fail(
+      error, CUV_ERROR_SETTINGS,
+      "The %s '%s' cannot be in a topic: it needs 1 to %d bytes of printable UTF-8, with "
+      "no /, + or #, and no $ at the start",
+      what, shown, LONGEST_LEVEL);
 }
 
 void payload_set_text(JsonObject *payload, const char *name, const char *text) {

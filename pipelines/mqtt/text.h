@@ -1,14 +1,12 @@
 /* Names, the status's payload and the log. Results are written by the plugin's own code. */
 #pragma once
 
-#include <gst/gst.h>
+#include "ops/error.h"
+
 #include <json-glib/json-glib.h>
 
 /* One line on standard error. */
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
-
-/* Sets `error` and returns FALSE. */
-gboolean fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Refuses a name that is not one plain level of a topic. `what` says whose it is. */
 gboolean check_topic_level(const char *what, const char *name, GError **error);
