@@ -1,4 +1,4 @@
-/* What every transform of ours does with time. */
+/* What all our elements do as a stream starts, runs and stops, whichever class they derive from. */
 #pragma once
 
 #include <gst/base/gstbasetransform.h>
@@ -7,8 +7,8 @@
 void cuv_stream_follow_controls(GstBaseTransform *transform, GstBuffer *buffer);
 
 /* Every element's `change_state`, which cuv_options_install() sets. A property that was given a
- * value out of range stops the start. And a pad takes data before its element has started, which
- * matters if upstream is already playing: this holds that data back until the start is over. */
+ * value out of range stops the start. A transform sees no data until it has started, and never
+ * makes upstream report an error just because it is stopping. */
 GstStateChangeReturn cuv_stream_change_state(GstElement *element, GstStateChange transition);
 
 /* A `src_event`. A late result is still wanted, so QoS neither drops frames here nor reaches the

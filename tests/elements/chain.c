@@ -181,6 +181,31 @@ static void test_starts_again(void) {
   }
 }
 
+/* A stopping element shuts its source pad before its sink pad, and events may arrive in between.
+ * Any answer but "flushing" makes the source post an error. */
+static void check_stop_overtakes(const char *name, CuvFormat format, GstEventType overtaken) {
+  g_autoptr(Rig) rig = rig_new("%s name=it", name);
+  g_autoptr(Picture) in = picture_new(format, 8, 8);
+  g_autoptr(GstElement) element = gst_bin_get_by_name(GST_BIN(rig->harness->element), "it");
+  if (overtaken != GST_EVENT_CAPS)
+    rig_set_caps_of(rig, in);
+  gst_pad_set_active(element->srcpads->data, FALSE);
+  if (overtaken == GST_EVENT_TAG)
+    gst_harness_push_event(rig->harness, gst_event_new_tag(gst_tag_list_new_empty()));
+  g_assert_cmpint(rig_push(rig, in), ==, GST_FLOW_FLUSHING);
+}
+
+static void test_stopping_is_no_error(void) {
+  static const char *const names[] = {"cudabilateral", "cudacorrect",   "cudahistogram",
+                                      "cudalabel",     "cudalevels",    "cudatranspose",
+                                      "visionalarm",   "visionoverlay", "visionreport"};
+  for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+    CuvFormat format = g_str_equal(names[i], "visionoverlay") ? CUV_FORMAT_RGBA : CUV_FORMAT_GRAY8;
+    check_stop_overtakes(names[i], format, GST_EVENT_CAPS);
+    check_stop_overtakes(names[i], format, GST_EVENT_TAG);
+  }
+}
+
 static void test_default_names(void) {
 #define NAME(name, prefix) #name,
   static const char *const names[] = {CUV_ELEMENTS(NAME)};
@@ -213,6 +238,7 @@ int main(int argc, char **argv) {
   add_element_test("chain/bilateral-properties", test_bilateral_properties);
   add_element_test("chain/starts-again", test_starts_again);
   add_gpu_element_test("chain/back-ends-mix", test_back_ends_mix);
+  g_test_add_func("/chain/stopping-is-no-error", test_stopping_is_no_error);
   g_test_add_func("/chain/default-names", test_default_names);
   g_test_add_func("/chain/new-pictures-have-square-pixels", test_new_pictures_have_square_pixels);
   return g_test_run();
