@@ -25,7 +25,8 @@ static GstStructure *get_result(GstBuffer *buffer, const char *name, guint index
     if (!is_called(result, name) || index-- > 0)
       continue;
     GstStructure *structure = cuv_result_to_structure(result);
-    gst_structure_set(structure, "source", G_TYPE_STRING, result->source, NULL);
+    g_autofree char *source = g_utf8_make_valid(result->source, -1);
+    gst_structure_set(structure, "source", G_TYPE_STRING, source, NULL);
     return structure;
   }
   return NULL;

@@ -48,6 +48,17 @@ static void test_results_are_right_and_outlive_the_buffer(void) {
   assert_label_message(regions, &label, in, NULL);
 }
 
+static void test_source_is_valid_text(void) {
+  g_autoptr(GstElement) element = pipeline_new("cudahistogram");
+  g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY8, 8, 8);
+  GstHarness *harness = gst_harness_new_with_element(element, "sink", "src");
+  gst_harness_set_src_caps(harness, caps_of_picture(in));
+  gst_element_set_name(element, "caf\xe9");
+  g_autoptr(GstBuffer) buffer = gst_harness_push_and_pull(harness, buffer_of_picture(in));
+  gst_harness_teardown(harness);
+  assert_result_from(buffer, "caf\xe9", 0, "caf\ufffd");
+}
+
 static void assert_not_on_a_gpu(GstBuffer *buffer, const GstCaps *caps, const char *reason) {
   g_autoptr(GError) error = NULL;
   g_assert_null(cuv_gpu_frame_map(buffer, caps, GST_MAP_READ, &error));
@@ -98,6 +109,7 @@ int main(int argc, char **argv) {
   element_suite_init(&argc, &argv);
   add_element_test("public/results-are-found", test_results_are_found);
   add_element_test("public/results-are-right", test_results_are_right_and_outlive_the_buffer);
+  g_test_add_func("/public/source-is-valid-text", test_source_is_valid_text);
   g_test_add_func("/public/host-frames-are-not-on-a-gpu", test_host_frames_are_not_on_a_gpu);
 #if CUV_HAVE_CUDA
   add_gpu_element_test("public/example-runs-its-kernel-in-place",
