@@ -6,12 +6,14 @@
 
 static void explain_fallback(GstElement *element, const GError *reason) {
   static gint told_of_no_gpu;
-  if (reason->code != CUV_ERROR_NO_GPU)
+  if (reason->code != CUV_ERROR_NO_GPU) {
     GST_ELEMENT_WARNING(element, LIBRARY, INIT,
                         ("The GPU cannot be used, so the CPU is: %s", reason->message), (NULL));
-  else if (g_atomic_int_compare_and_exchange(&told_of_no_gpu, FALSE, TRUE))
-    GST_ELEMENT_INFO(element, RESOURCE, NOT_FOUND, ("Running on the CPU: %s", reason->message),
-                     (NULL));
+  } else if (g_atomic_int_compare_and_exchange(&told_of_no_gpu, FALSE, TRUE)) {
+    /* Of an info message, gst-launch-1.0 prints only the debug text. */
+    g_autofree char *text = g_strconcat("Running on the CPU: ", reason->message, NULL);
+    GST_ELEMENT_INFO(element, RESOURCE, NOT_FOUND, ("%s", text), ("%s", text));
+  }
 }
 
 CuvDevice *cuv_backend_open(GstElement *element, const CuvBackendChoice *choice, GError **error) {

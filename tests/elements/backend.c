@@ -32,6 +32,9 @@ static void test_auto_says_so_once(void) {
   }
   g_assert_cmpint(GST_MESSAGE_TYPE(first), ==, GST_MESSAGE_INFO);
   assert_message_text(first, "Running on the CPU: *");
+  g_autofree char *debug = NULL;
+  gst_message_parse_info(first, NULL, &debug);
+  g_assert_nonnull(strstr(debug, "Running on the CPU: "));
   g_assert_null(start_and_take("cudalabel", GST_STATE_CHANGE_SUCCESS, any));
 }
 
