@@ -3,8 +3,10 @@
 #include "gst/levels-meta.h"
 #include "gst/result-meta.h"
 
+/* Asking for one tag needs its quark, which costs more to look up than this. */
 static gboolean has_tag(const GstMeta *meta, const char *tag) {
-  return gst_meta_api_type_has_tag(meta->info->api, g_quark_from_static_string(tag));
+  const char *const *tags = gst_meta_api_type_get_tags(meta->info->api);
+  return tags && g_strv_contains(tags, tag);
 }
 
 static gboolean describes_memory(const GstMeta *meta) {
@@ -44,6 +46,7 @@ static void move_region(const CuvMetaRoute *route, const GstVideoRegionOfInteres
   moved->params = g_list_copy_deep(from->params, copy_structure, NULL);
 }
 
+/* Before 1.28 other people's metas cannot be told of a turn, so they are dropped. */
 static void move_meta(const CuvMetaRoute *route, GstMeta *meta, GstBuffer *from, GstBuffer *to) {
   CuvAffine step =
       cuv_affine_of_orientation(route->shape->orientation, route->in->width, route->in->height);
@@ -54,11 +57,11 @@ static void move_meta(const CuvMetaRoute *route, GstMeta *meta, GstBuffer *from,
   } else {
 #if GST_CHECK_VERSION(1, 28, 0)
     GstVideoMetaTransformMatrix move = {
-        route->in,
-        {0, 0, route->in->width, route->in->height},
-        route->out,
-        {0, 0, route->out->width, route->out->height},
-        {{step.xx, step.xy, step.x0}, {step.yx, step.yy, step.y0}, {0, 0, 1}}};
+        .in_info = route->in,
+        .in_rectangle = {0, 0, route->in->width, route->in->height},
+        .out_info = route->out,
+        .out_rectangle = {0, 0, route->out->width, route->out->height},
+        .matrix = {{step.xx, step.xy, step.x0}, {step.yx, step.yy, step.y0}, {0, 0, 1}}};
     meta->info->transform_func(to, meta, from, gst_video_meta_transform_matrix_get_quark(), &move);
 #endif
   }
@@ -73,7 +76,7 @@ static void forward_meta(const CuvMetaRoute *route, GstMeta *meta, GstBuffer *fr
     move_meta(route, meta, from, to);
     return;
   }
-  GstMetaTransformCopy whole = {FALSE, 0, -1};
+  GstMetaTransformCopy whole = {.region = FALSE, .size = -1};
   meta->info->transform_func(to, meta, from, _gst_meta_transform_copy, &whole);
 }
 

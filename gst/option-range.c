@@ -19,17 +19,16 @@ static void let_everything_through(gpointer data, gpointer unused) {
 #endif
 }
 
+/* The spec's type derives from `parent`. It needs no lock: classes are initialised one at a time.
+ */
 static gpointer new_spec(GType parent, const CuvOption *option, GParamFlags flags) {
-  G_LOCK_DEFINE_STATIC(types);
   GTypeQuery query;
   g_type_query(parent, &query);
   g_autofree char *name = g_strconcat("Cuv", query.type_name, NULL);
   GTypeInfo info = {query.class_size, .class_init = let_everything_through,
                     .instance_size = query.instance_size};
-  G_LOCK(types);
   GType type = g_type_from_name(name);
   type = type ? type : g_type_register_static(parent, name, &info, 0);
-  G_UNLOCK(types);
   GParamSpec *spec = g_param_spec_internal(type, option->name, option->name, option->help, flags);
   g_param_spec_set_qdata(spec, option_quark(), (gpointer)option);
   return spec;

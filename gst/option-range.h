@@ -5,7 +5,8 @@
 
 #include "gst/options.h"
 
-/* For CUV_OPTION_INT, CUV_OPTION_UINT and CUV_OPTION_DOUBLE; or an item of CUV_OPTION_DOUBLES. */
+/* For CUV_OPTION_INT, CUV_OPTION_UINT and CUV_OPTION_DOUBLE; or an item of CUV_OPTION_DOUBLES. Call
+ * this while the class is initialised. */
 GParamSpec *cuv_range_spec(const CuvOption *option, GParamFlags flags);
 
 /* Whether the value, or each item of a list, is in range. True for any other kind of spec. */

@@ -8,31 +8,26 @@ typedef struct {
   void *(*settings_of)(GObject *element);
 } Binding;
 
-static GQuark binding_quark(void) {
-  return g_quark_from_static_string("cuv-binding");
-}
-
-static GQuark texts_quark(void) {
-  return g_quark_from_static_string("cuv-texts");
-}
+/* The key of a spec's Binding, and of an element's array of texts. */
+static G_DEFINE_QUARK(CuvOptions, options)
 
 static GParamSpec *make_spec(const CuvOption *option) {
   const char *name = option->name, *help = option->help;
   GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
   flags |= option->read_at_start ? GST_PARAM_MUTABLE_READY : GST_PARAM_MUTABLE_PLAYING;
-  GParamFlags single = flags | (option->read_at_start ? 0 : GST_PARAM_CONTROLLABLE);
+  GParamFlags scalar_flags = flags | (option->read_at_start ? 0 : GST_PARAM_CONTROLLABLE);
 
   switch (option->kind) {
   case CUV_OPTION_BOOLEAN:
-    return g_param_spec_boolean(name, name, help, option->fallback != 0, single);
+    return g_param_spec_boolean(name, name, help, option->fallback != 0, scalar_flags);
   case CUV_OPTION_INT:
   case CUV_OPTION_UINT:
   case CUV_OPTION_DOUBLE:
-    return cuv_range_spec(option, single);
+    return cuv_range_spec(option, scalar_flags);
   case CUV_OPTION_NANOSECONDS:
-    return g_param_spec_uint64(name, name, help, 0, G_MAXUINT64, option->fallback, single);
+    return g_param_spec_uint64(name, name, help, 0, G_MAXUINT64, option->fallback, scalar_flags);
   case CUV_OPTION_ENUM:
-    return g_param_spec_enum(name, name, help, option->enum_type(), option->fallback, single);
+    return g_param_spec_enum(name, name, help, option->enum_type(), option->fallback, scalar_flags);
   case CUV_OPTION_TEXT:
     return g_param_spec_string(name, name, help, option->fallback_text, flags);
   case CUV_OPTION_DOUBLES:
@@ -64,9 +59,11 @@ static void get_doubles(const CuvOption *option, const void *settings, GValue *a
 }
 
 GPtrArray *cuv_options_hold_texts(GObject *element) {
-  GPtrArray *texts = g_object_get_qdata(element, texts_quark());
-  return texts ? g_ptr_array_ref(texts)
-               : g_ptr_array_new_with_free_func((GDestroyNotify)g_ref_string_release);
+  return g_ptr_array_ref(g_object_get_qdata(element, options_quark()));
+}
+
+static void take_texts(GObject *element, GPtrArray *texts) {
+  g_object_set_qdata_full(element, options_quark(), texts, (GDestroyNotify)g_ptr_array_unref);
 }
 
 /* The array is replaced and never changed, since copies of the settings still rely on it. */
@@ -77,7 +74,7 @@ static void set_text(GObject *element, char **field, const char *text) {
   *field = text && *text ? g_ref_string_new(text) : NULL;
   if (*field)
     g_ptr_array_add(texts, *field);
-  g_object_set_qdata_full(element, texts_quark(), texts, (GDestroyNotify)g_ptr_array_unref);
+  take_texts(element, texts);
 }
 
 static void set_option(GObject *element, const CuvOption *option, void *settings,
@@ -146,7 +143,7 @@ static void get_option(const CuvOption *option, const void *settings, GValue *va
 }
 
 static void set_property(GObject *element, guint id, const GValue *value, GParamSpec *spec) {
-  const Binding *binding = g_param_spec_get_qdata(spec, binding_quark());
+  const Binding *binding = g_param_spec_get_qdata(spec, options_quark());
   if (!cuv_range_admit(GST_ELEMENT(element), spec, value))
     return;
   GST_OBJECT_LOCK(element);
@@ -155,7 +152,7 @@ static void set_property(GObject *element, guint id, const GValue *value, GParam
 }
 
 static void get_property(GObject *element, guint id, GValue *value, GParamSpec *spec) {
-  const Binding *binding = g_param_spec_get_qdata(spec, binding_quark());
+  const Binding *binding = g_param_spec_get_qdata(spec, options_quark());
   GST_OBJECT_LOCK(element);
   get_option(binding->option, binding->settings_of(element), value);
   GST_OBJECT_UNLOCK(element);
@@ -168,11 +165,12 @@ static void set_defaults(GObject *element) {
     ancestor = g_type_class_peek_parent(ancestor);
   ancestor->constructed(element);
 
+  take_texts(element, g_ptr_array_new_with_free_func((GDestroyNotify)g_ref_string_release));
   guint count;
   g_autofree GParamSpec **specs =
       g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count);
   for (guint i = 0; i < count; i++) {
-    const Binding *binding = g_param_spec_get_qdata(specs[i], binding_quark());
+    const Binding *binding = g_param_spec_get_qdata(specs[i], options_quark());
     if (binding && binding->option->kind != CUV_OPTION_DOUBLES)
       set_property(element, 0, g_param_spec_get_default_value(specs[i]), specs[i]);
   }
@@ -187,7 +185,7 @@ void cuv_options_install(GObjectClass *class, const CuvOption *options,
   for (const CuvOption *option = options; option->name; option++) {
     GParamSpec *spec = make_spec(option);
     Binding binding = {option, settings_of};
-    g_param_spec_set_qdata_full(spec, binding_quark(), g_memdup2(&binding, sizeof binding), g_free);
+    g_param_spec_set_qdata_full(spec, options_quark(), g_memdup2(&binding, sizeof binding), g_free);
     g_object_class_install_property(class, option - options + 1, spec);
   }
 }

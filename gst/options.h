@@ -19,15 +19,17 @@ typedef enum {
   CUV_OPTION_DOUBLES,
 } CuvOptionKind;
 
+/* A number's row reads {name, kind, CUV_PLACE(...), least, most, default, help}. */
 typedef struct {
   const char *name;
   CuvOptionKind kind;
-  gsize offset, size;
-  double least, most, fallback;
+  gsize offset, size; /* Of the field in the settings. */
+  double least, most;
+  double fallback; /* The default of anything but a text or a list. */
   const char *help;
   GType (*enum_type)(void);
   const char *fallback_text;
-  gsize count_offset;
+  gsize count_offset;     /* Of the int that counts CUV_OPTION_DOUBLES. */
   gboolean read_at_start; /* Otherwise it may change while playing. */
 } CuvOption;
 
@@ -35,7 +37,9 @@ typedef struct {
 
 /* Installs the class's properties. `options` is static and ends with an empty row. `settings_of`
  * finds the struct that they describe, which the object lock guards. It gets every default when
- * the element is constructed. A number out of range stops the element from starting. */
+ * the element is constructed. A number out of range stops the element from starting.
+ *
+ * This takes over `constructed`, `set_property`, `get_property` and `change_state`. */
 void cuv_options_install(GObjectClass *class, const CuvOption *options,
                          void *(*settings_of)(GObject *element));
 
@@ -43,7 +47,8 @@ void cuv_options_install(GObjectClass *class, const CuvOption *options,
  * array is unreferenced. */
 GPtrArray *cuv_options_hold_texts(GObject *element);
 
-/* Defines `function`, which returns the type of an enum whose rows are {value, help, nick}. */
+/* Defines `function`, which returns the type of an enum whose rows are {value, help, nick}. Its
+ * first call must come while a class is initialised, which GObject does one at a time. */
 #define CUV_DEFINE_ENUM(function, type_name, ...)                                                  \
   static GType function(void) {                                                                    \
     static const GEnumValue values[] = {__VA_ARGS__, {0}};                                         \
