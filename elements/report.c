@@ -63,14 +63,20 @@ static GstClockTime *last_written(VisionReport *self, const CuvResult *result) {
   return last;
 }
 
+static gboolean is_to_be_written(VisionReport *self, const CuvResult *result,
+                                 GstClockTime interval) {
+  if (result->type->is_event)
+    return result->is_posted;
+  return cuv_result_is_due(result, interval, last_written(self, result));
+}
+
 static gboolean write_lines(VisionReport *self, GstBuffer *frame, GString *text, GError **error) {
   GST_OBJECT_LOCK(self);
   GstClockTime interval = self->settings.interval;
   GST_OBJECT_UNLOCK(self);
   gpointer state = NULL;
   for (const CuvResult *result; (result = cuv_buffer_next_result(frame, &state));) {
-    if (result->type->is_event ? !result->is_posted
-                               : !cuv_result_is_due(result, interval, last_written(self, result)))
+    if (!is_to_be_written(self, result, interval))
       continue;
     if (!cuv_result_check_room(result, CUV_RESULT_AS_JSON, error))
       return FALSE;
@@ -92,8 +98,7 @@ static GstFlowReturn generate_output(GstBaseTransform *transform, GstBuffer **ou
   }
   g_autoptr(GBytes) lines = g_string_free_to_bytes(g_steal_pointer(&text));
   gboolean has_lines = g_bytes_get_size(lines) > 0;
-  /* A sink needs something before the pipeline can play: a gap, or without a time an empty buffer.
-   */
+  /* A sink needs something before the pipeline can play. A gap will do, but it needs a time. */
   if (!has_lines && GST_BUFFER_PTS_IS_VALID(frame)) {
     gst_pad_push_event(transform->srcpad,
                        gst_event_new_gap(GST_BUFFER_PTS(frame), GST_BUFFER_DURATION(frame)));
@@ -112,7 +117,7 @@ static gboolean stop(GstBaseTransform *transform) {
 
 static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
-    stop(transform);
+    g_hash_table_remove_all(((VisionReport *)transform)->last_written);
   return GST_BASE_TRANSFORM_CLASS(cuv_report_parent_class)->sink_event(transform, event);
 }
 

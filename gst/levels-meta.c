@@ -6,16 +6,6 @@ typedef struct {
   CuvPalette palette;
 } LevelsMeta;
 
-static gpointer register_api(gpointer unused) {
-  static const char *tags[] = {NULL};
-  return GSIZE_TO_POINTER(gst_meta_api_type_register("CuvLevelsMetaAPI", tags));
-}
-
-GType cuv_levels_meta_api_get_type(void) {
-  static GOnce once = G_ONCE_INIT;
-  return GPOINTER_TO_SIZE(g_once(&once, register_api, NULL));
-}
-
 static gboolean init_meta(GstMeta *meta, gpointer original, GstBuffer *buffer) {
   const LevelsMeta *from = original;
   ((LevelsMeta *)meta)->legend = gst_buffer_ref(from->legend);
@@ -33,14 +23,23 @@ static gboolean transform_meta(GstBuffer *to, GstMeta *meta, GstBuffer *from, GQ
 }
 
 static gpointer register_meta(gpointer unused) {
-  return (gpointer)gst_meta_register(cuv_levels_meta_api_get_type(), "CuvLevelsMeta",
-                                     sizeof(LevelsMeta), init_meta, free_meta, transform_meta);
+  static const char *tags[] = {NULL};
+  return (gpointer)gst_meta_register(gst_meta_api_type_register("CuvLevelsMetaAPI", tags),
+                                     "CuvLevelsMeta", sizeof(LevelsMeta), init_meta, free_meta,
+                                     transform_meta);
+}
+
+static const GstMetaInfo *meta_info(void) {
+  static GOnce once = G_ONCE_INIT;
+  return g_once(&once, register_meta, NULL);
+}
+
+GType cuv_levels_meta_api_get_type(void) {
+  return meta_info()->api;
 }
 
 void cuv_buffer_add_levels(GstBuffer *buffer, GstBuffer *legend, CuvPalette palette) {
-  static GOnce info = G_ONCE_INIT;
-  gst_buffer_add_meta(buffer, g_once(&info, register_meta, NULL),
-                      &(LevelsMeta){.legend = legend, .palette = palette});
+  gst_buffer_add_meta(buffer, meta_info(), &(LevelsMeta){.legend = legend, .palette = palette});
 }
 
 /* Not with gst_buffer_extract(), which crashes when a map fails. */

@@ -53,6 +53,7 @@ static void forget_mask(CuvMeasure *self) {
 
 static gboolean follow_mask_file(CuvMeasure *self, char *file, const CuvImage *frame,
                                  GError **error) {
+  /* Each setting of the property makes a new pointer, even for the same name. */
   if (file == self->mask_file)
     return TRUE;
   forget_mask(self);
@@ -90,7 +91,8 @@ static void deliver(CuvFilter *filter, const CuvJob *job, GstBuffer *output) {
   result->is_posted =
       settings->post_messages &&
       cuv_result_is_due(result, settings->interval, &((CuvMeasure *)filter)->last_posted);
-  cuv_buffer_add_result(output, result, class->parent.shape(settings).own_width == 0);
+  gboolean shows_measured_frame = class->parent.shape(settings).own_width == 0;
+  cuv_buffer_add_result(output, result, shows_measured_frame);
   if (class->annotate)
     class->annotate(result, output);
   if (result->is_posted)

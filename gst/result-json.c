@@ -11,21 +11,21 @@ static void set_text(JsonObject *object, const char *name, const char *text) {
   json_object_set_string_member(object, name, valid);
 }
 
-static JsonArray *list_numbers(const guint8 *bytes, gsize count) {
+static JsonArray *list_numbers(const guint32 *numbers, gsize count) {
   JsonArray *list = json_array_sized_new(count);
   for (gsize i = 0; i < count; i++)
-    json_array_add_int_element(list, GST_READ_UINT32_LE(bytes + 4 * i));
+    json_array_add_int_element(list, GST_READ_UINT32_LE(numbers + i));
   return list;
 }
 
 static JsonArray *list_bytes(const CuvField *field, GBytes *bytes) {
-  gsize size;
-  const guint8 *data = g_bytes_get_data(bytes, &size);
+  const guint32 *numbers = g_bytes_get_data(bytes, NULL);
+  gsize count = g_bytes_get_size(bytes) / sizeof *numbers;
   if (field->kind == CUV_FIELD_NUMBERS)
-    return list_numbers(data, size / 4);
-  JsonArray *points = json_array_sized_new(size / 8);
-  for (gsize at = 0; at < size; at += 8)
-    json_array_add_array_element(points, list_numbers(data + at, 2));
+    return list_numbers(numbers, count);
+  JsonArray *points = json_array_sized_new(count / 2);
+  for (gsize i = 0; i < count; i += 2)
+    json_array_add_array_element(points, list_numbers(numbers + i, 2));
   return points;
 }
 
@@ -97,7 +97,7 @@ static void mend_exponents(GString *line) {
   char *to = line->str;
   for (const char *at = line->str; *at; at++) {
     if (in_exponent && *at == '.') {
-      at++;
+      at++; /* Past the 0 too. */
       continue;
     }
     is_quoted ^= *at == '"';

@@ -5,27 +5,6 @@
 
 static const CuvAffine identity = {.xx = 1, .yy = 1};
 
-static gpointer register_result_api(gpointer unused) {
-  static const char *tags[] = {NULL};
-  return GSIZE_TO_POINTER(gst_meta_api_type_register("CuvResultMetaAPI", tags));
-}
-
-static gpointer register_placement_api(gpointer unused) {
-  static const char *tags[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
-                               GST_META_TAG_VIDEO_ORIENTATION_STR, NULL};
-  return GSIZE_TO_POINTER(gst_meta_api_type_register("CuvPlacementMetaAPI", tags));
-}
-
-GType cuv_result_meta_api_get_type(void) {
-  static GOnce once = G_ONCE_INIT;
-  return GPOINTER_TO_SIZE(g_once(&once, register_result_api, NULL));
-}
-
-GType cuv_placement_meta_api_get_type(void) {
-  static GOnce once = G_ONCE_INIT;
-  return GPOINTER_TO_SIZE(g_once(&once, register_placement_api, NULL));
-}
-
 /* These two serve both metas, which start alike. */
 static gboolean init_meta(GstMeta *meta, gpointer result, GstBuffer *buffer) {
   ((CuvResultMeta *)meta)->result = cuv_result_ref(result);
@@ -98,25 +77,45 @@ static gboolean transform_placement(GstBuffer *to, GstMeta *meta, GstBuffer *fro
 }
 
 static gpointer register_result_meta(gpointer unused) {
-  return (gpointer)gst_meta_register(cuv_result_meta_api_get_type(), "CuvResultMeta",
-                                     sizeof(CuvResultMeta), init_meta, free_meta, transform_result);
+  static const char *tags[] = {NULL};
+  return (gpointer)gst_meta_register(gst_meta_api_type_register("CuvResultMetaAPI", tags),
+                                     "CuvResultMeta", sizeof(CuvResultMeta), init_meta, free_meta,
+                                     transform_result);
 }
 
 static gpointer register_placement_meta(gpointer unused) {
-  return (gpointer)gst_meta_register(cuv_placement_meta_api_get_type(), "CuvPlacementMeta",
-                                     sizeof(CuvPlacementMeta), init_meta, free_meta,
-                                     transform_placement);
+  static const char *tags[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
+                               GST_META_TAG_VIDEO_ORIENTATION_STR, NULL};
+  return (gpointer)gst_meta_register(gst_meta_api_type_register("CuvPlacementMetaAPI", tags),
+                                     "CuvPlacementMeta", sizeof(CuvPlacementMeta), init_meta,
+                                     free_meta, transform_placement);
+}
+
+static const GstMetaInfo *result_meta_info(void) {
+  static GOnce once = G_ONCE_INIT;
+  return g_once(&once, register_result_meta, NULL);
+}
+
+static const GstMetaInfo *placement_meta_info(void) {
+  static GOnce once = G_ONCE_INIT;
+  return g_once(&once, register_placement_meta, NULL);
+}
+
+GType cuv_result_meta_api_get_type(void) {
+  return result_meta_info()->api;
+}
+
+GType cuv_placement_meta_api_get_type(void) {
+  return placement_meta_info()->api;
 }
 
 static void add_placement(GstBuffer *buffer, CuvResult *result, CuvAffine to_present) {
-  static GOnce info = G_ONCE_INIT;
-  GstMeta *meta = gst_buffer_add_meta(buffer, g_once(&info, register_placement_meta, NULL), result);
+  GstMeta *meta = gst_buffer_add_meta(buffer, placement_meta_info(), result);
   ((CuvPlacementMeta *)meta)->to_present = to_present;
 }
 
 void cuv_buffer_add_result(GstBuffer *buffer, CuvResult *result, gboolean placed) {
-  static GOnce info = G_ONCE_INIT;
-  gst_buffer_add_meta(buffer, g_once(&info, register_result_meta, NULL), result);
+  gst_buffer_add_meta(buffer, result_meta_info(), result);
   if (placed)
     add_placement(buffer, result, identity);
 }

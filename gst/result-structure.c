@@ -41,44 +41,50 @@ static void set_list(GValue *list, const CuvField *field, const CuvResult *resul
   }
 }
 
+/* `at` is where the field lies in `record`. */
+static void set_value(GValue *value, const CuvField *field, const CuvResult *result,
+                      const void *record, const void *at) {
+  switch (field->kind) {
+  case CUV_FIELD_UINT:
+    g_value_set_uint(g_value_init(value, G_TYPE_UINT), *(const guint32 *)at);
+    break;
+  case CUV_FIELD_COUNT:
+  case CUV_FIELD_TIME:
+    g_value_set_uint64(g_value_init(value, G_TYPE_UINT64), *(const guint64 *)at);
+    break;
+  case CUV_FIELD_DOUBLE:
+  case CUV_FIELD_SAMPLE:
+  case CUV_FIELD_LEVEL:
+  case CUV_FIELD_SPREAD:
+    g_value_set_double(g_value_init(value, G_TYPE_DOUBLE), cuv_field_number(field, result, at));
+    break;
+  case CUV_FIELD_BOOLEAN:
+    g_value_set_boolean(g_value_init(value, G_TYPE_BOOLEAN), *(const gboolean *)at);
+    break;
+  case CUV_FIELD_TEXT:
+    g_value_take_string(g_value_init(value, G_TYPE_STRING),
+                        g_utf8_make_valid(*(const char *const *)at, -1));
+    break;
+  case CUV_FIELD_NUMBERS:
+  case CUV_FIELD_POINTS:
+    g_value_set_boxed(g_value_init(value, G_TYPE_BYTES), *(GBytes *const *)at);
+    break;
+  case CUV_FIELD_SAMPLES:
+  case CUV_FIELD_RECORDS:
+    set_list(value, field, result, record);
+    break;
+  }
+}
+
 static void add_fields(GstStructure *structure, const CuvField *fields, const CuvResult *result,
                        const void *record) {
   const GQuark *names = names_of(fields);
   for (const CuvField *field = fields; field->name; field++) {
     const void *at = cuv_field_find(field, result, record);
-    GValue value = G_VALUE_INIT;
     if (!at)
       continue;
-    switch (field->kind) {
-    case CUV_FIELD_UINT:
-      g_value_set_uint(g_value_init(&value, G_TYPE_UINT), *(const guint32 *)at);
-      break;
-    case CUV_FIELD_COUNT:
-    case CUV_FIELD_TIME:
-      g_value_set_uint64(g_value_init(&value, G_TYPE_UINT64), *(const guint64 *)at);
-      break;
-    case CUV_FIELD_DOUBLE:
-    case CUV_FIELD_SAMPLE:
-    case CUV_FIELD_LEVEL:
-    case CUV_FIELD_SPREAD:
-      g_value_set_double(g_value_init(&value, G_TYPE_DOUBLE), cuv_field_number(field, result, at));
-      break;
-    case CUV_FIELD_BOOLEAN:
-      g_value_set_boolean(g_value_init(&value, G_TYPE_BOOLEAN), *(const gboolean *)at);
-      break;
-    case CUV_FIELD_TEXT:
-      g_value_take_string(g_value_init(&value, G_TYPE_STRING),
-                          g_utf8_make_valid(*(const char *const *)at, -1));
-      break;
-    case CUV_FIELD_NUMBERS:
-    case CUV_FIELD_POINTS:
-      g_value_set_boxed(g_value_init(&value, G_TYPE_BYTES), *(GBytes *const *)at);
-      break;
-    case CUV_FIELD_SAMPLES:
-    case CUV_FIELD_RECORDS:
-      set_list(&value, field, result, record);
-      break;
-    }
+    GValue value = G_VALUE_INIT;
+    set_value(&value, field, result, record, at);
     gst_structure_id_take_value(structure, names[field - fields], &value);
   }
 }

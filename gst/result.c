@@ -57,7 +57,8 @@ void cuv_result_stamp(CuvResult *result, GstBaseTransform *element, const GstBuf
 }
 
 /* Scales and offsets are decimal numbers. Rounding to 14 digits of the larger term takes their
- * binary error away, so 30315 x 0.01 - 273.15 is 30 and meets a limit of 30. */
+ * binary error away, so 30315 x 0.01 - 273.15 is 30 and meets a limit of 30. Adding 0 turns
+ * -0 into 0. */
 double cuv_result_reading(const CuvResult *result, double counts) {
   if (result->scale == 1 && result->offset == 0)
     return counts;
@@ -85,15 +86,23 @@ double cuv_field_number(const CuvField *field, const CuvResult *result, const vo
   }
 }
 
+static gboolean has_value(CuvFieldKind kind, const void *value) {
+  switch (kind) {
+  case CUV_FIELD_DOUBLE:
+    return isfinite(*(const double *)value);
+  case CUV_FIELD_TEXT:
+  case CUV_FIELD_NUMBERS:
+  case CUV_FIELD_POINTS:
+    return *(const gconstpointer *)value != NULL;
+  default:
+    return TRUE;
+  }
+}
+
 const void *cuv_field_find(const CuvField *field, const CuvResult *result, const void *record) {
   const void *value = G_STRUCT_MEMBER_P(record, field->offset);
-  gboolean is_bytes = field->kind == CUV_FIELD_NUMBERS || field->kind == CUV_FIELD_POINTS;
-  if ((field->is_present && !field->is_present(result)) ||
-      (field->kind == CUV_FIELD_DOUBLE && !isfinite(*(const double *)value)) ||
-      (field->kind == CUV_FIELD_TEXT && !*(const char *const *)value) ||
-      (is_bytes && !*(GBytes *const *)value))
-    return NULL;
-  return value;
+  gboolean is_present = !field->is_present || field->is_present(result);
+  return is_present && has_value(field->kind, value) ? value : NULL;
 }
 
 guint32 cuv_field_length(const CuvField *field, const void *record) {
@@ -115,25 +124,32 @@ gboolean cuv_result_is_due(const CuvResult *result, GstClockTime interval, GstCl
   return TRUE;
 }
 
+static gsize count_numbers(const CuvField *field, const CuvResult *result, const void *record) {
+  GBytes *const *bytes = cuv_field_find(field, result, record);
+  return bytes ? g_bytes_get_size(*bytes) / sizeof(guint32) : 0;
+}
+
+/* A message shares the result's bulk numbers, while JSON makes a value of each. */
 static gsize count_values(const CuvField *fields, const CuvResult *result, const void *record,
                           CuvResultForm form) {
   gsize count = 0;
-  for (const CuvField *field = fields; field->name; field++, count++) {
-    gboolean is_packed = field->kind == CUV_FIELD_NUMBERS || field->kind == CUV_FIELD_POINTS;
-    GBytes *const *packed =
-        is_packed && form == CUV_RESULT_AS_JSON ? cuv_field_find(field, result, record) : NULL;
-    if (packed)
-      count += g_bytes_get_size(*packed) / sizeof(guint32);
-    for (guint32 i = 0; field->kind == CUV_FIELD_RECORDS && i < cuv_field_length(field, record);
-         i++)
-      count += count_values(field->item->fields, result, cuv_field_record(field, record, i), form);
+  for (const CuvField *field = fields; field->name; field++) {
+    count++;
+    if (field->kind == CUV_FIELD_RECORDS) {
+      for (guint32 i = 0; i < cuv_field_length(field, record); i++)
+        count +=
+            count_values(field->item->fields, result, cuv_field_record(field, record, i), form);
+    } else if (form == CUV_RESULT_AS_JSON &&
+               (field->kind == CUV_FIELD_NUMBERS || field->kind == CUV_FIELD_POINTS)) {
+      count += count_numbers(field, result, record);
+    }
   }
   return count;
 }
 
 gboolean cuv_result_check_room(const CuvResult *result, CuvResultForm form, GError **error) {
-  gsize value_bytes = form == CUV_RESULT_AS_JSON ? 300 : 64;
-  return cuv_check_room(value_bytes *
-                            count_values(result->type->record.fields, result, result, form),
+  static const gsize bytes_per_value[] = {[CUV_RESULT_AS_MESSAGE] = 64, [CUV_RESULT_AS_JSON] = 300};
+  gsize values = count_values(result->type->record.fields, result, result, form);
+  return cuv_check_room(values * bytes_per_value[form],
                         "a result's lists, which max-regions and bins limit", error);
 }

@@ -17,7 +17,7 @@ typedef enum {
   CUV_FIELD_LEVEL,   /* A double in counts, reported as a reading. */
   CUV_FIELD_SPREAD,  /* A double in counts, reported times the scale. */
   CUV_FIELD_BOOLEAN, /* A gboolean. */
-  CUV_FIELD_TEXT,
+  CUV_FIELD_TEXT,    /* Left out when NULL; reported as valid UTF-8. */
   CUV_FIELD_NUMBERS, /* GBytes of little-endian 32-bit integers; left out when NULL. */
   CUV_FIELD_POINTS,  /* The same, as pairs of x and y. */
   CUV_FIELD_SAMPLES, /* An array of samples, in place. */
@@ -38,7 +38,7 @@ struct CuvField {
   gsize offset;                                    /* In the result, or in the record. */
   gboolean (*is_present)(const CuvResult *result); /* NULL for always. */
   gsize count_offset;                              /* Of a list's 32-bit length. */
-  const CuvRecordType *item;
+  const CuvRecordType *item;                       /* For CUV_FIELD_RECORDS. */
 };
 
 typedef struct {
@@ -59,7 +59,7 @@ struct CuvResult {
   char *unit;
   double scale, offset; /* A reading is counts x scale + offset. */
   CuvMask *mask;        /* NULL if there was none. */
-  gboolean is_posted;
+  gboolean is_posted;   /* Its element put it on the bus. */
 };
 
 /* Zeroed, but for its type and a scale of 1. */
@@ -80,9 +80,11 @@ extern const CuvField cuv_result_common_fields[];
 const void *cuv_field_find(const CuvField *field, const CuvResult *result, const void *record);
 /* A single number as it is reported, given where it lies. NaN for other kinds of field. */
 double cuv_field_number(const CuvField *field, const CuvResult *result, const void *value);
+/* Of CUV_FIELD_SAMPLES or CUV_FIELD_RECORDS. */
 guint32 cuv_field_length(const CuvField *field, const void *record);
 const void *cuv_field_record(const CuvField *field, const void *record, gsize index);
 
+/* A new structure, as the bus message has it. */
 GstStructure *cuv_result_to_structure(const CuvResult *result);
 
 /* Appends one line, with its newline. */
