@@ -33,7 +33,7 @@ const char *cuv_cpu_level_name(CuvCpuLevel level) {
 
 static void *allocate(CuvDevice *device, CuvSide side, gsize size, GError **error) {
   void *memory = NULL;
-  if (posix_memalign(&memory, 256, size) != 0)
+  if (posix_memalign(&memory, CUV_DEVICE_ALIGNMENT, size) != 0)
     cuv_fail(error, CUV_ERROR_MEMORY, "Out of memory for %" G_GSIZE_FORMAT " bytes", size);
   return memory;
 }

@@ -58,6 +58,17 @@ static CuvCudaDevice *find_device(CUcontext context) {
   return NULL;
 }
 
+static CuvCudaDevice *new_device(CUcontext context, gpointer owner, GDestroyNotify release_owner) {
+  CuvCudaDevice *self = cuv_device_new(sizeof *self, &cuv_cuda_device_class, &operations);
+  self->context = context;
+  self->owner = owner;
+  self->release_owner = release_owner;
+  g_mutex_init(&self->kernel_lock);
+  self->modules = g_hash_table_new(NULL, NULL);
+  self->kernels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+  return self;
+}
+
 CuvDevice *cuv_cuda_device_adopt(void *context, gpointer owner, GDestroyNotify release_owner,
                                  GError **error) {
   if (!cuv_driver_load(error)) {
@@ -72,13 +83,7 @@ CuvDevice *cuv_cuda_device_adopt(void *context, gpointer owner, GDestroyNotify r
     return &self->base;
   }
 
-  self = cuv_device_new(sizeof *self, &cuv_cuda_device_class, &operations);
-  self->context = context;
-  self->owner = owner;
-  self->release_owner = release_owner;
-  g_mutex_init(&self->kernel_lock);
-  self->modules = g_hash_table_new(NULL, NULL);
-  self->kernels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+  self = new_device(context, owner, release_owner);
   gboolean usable = probe(self, error);
   if (usable)
     devices = g_slist_prepend(devices, self);

@@ -8,7 +8,7 @@ typedef struct {
   CuvDevice base;
   CUcontext context;
   CuvGpuLimits limits;
-  gpointer owner;
+  gpointer owner; /* Keeps the context alive. */
   GDestroyNotify release_owner;
 
   GMutex kernel_lock;

@@ -108,7 +108,8 @@ static gboolean unpack(CuvDevice *device, CuvQueue *queue, void *to, const CuvPa
   int64_t threads = from->blocks * CUV_PACK_BLOCK / CUV_UNPACK_GROUP;
   CuvLaunch launch = {cuv_fatbin_unpack, "unpack", cuv_divide_up(threads, CUV_UNPACK_THREADS),
                       CUV_UNPACK_THREADS};
-  return cuv_cuda_launch(&(CuvWorker){device, queue}, &launch, &(CuvUnpackJob){*from, to}, error);
+  CuvWorker without_scratch = {.device = device, .queue = queue};
+  return cuv_cuda_launch(&without_scratch, &launch, &(CuvUnpackJob){*from, to}, error);
 }
 
 const CuvDeviceClass cuv_cuda_device_class = {

@@ -38,7 +38,7 @@ static Kernel *load_kernel(CuvCudaDevice *device, const CuvLaunch *launch, GErro
     return NULL;
   Kernel *kernel = g_new(Kernel, 1);
   /* The code decides, not the GPU: older PTX has no instruction to wait with. */
-  *kernel = (Kernel){function, compiled_for >= 90};
+  *kernel = (Kernel){function, .can_start_early = compiled_for >= 90};
   g_hash_table_insert(device->kernels, g_strdup(launch->kernel), kernel);
   return kernel;
 }
@@ -59,7 +59,8 @@ static gboolean start_kernel(CuvWorker *worker, const CuvLaunch *launch, const v
   if (!kernel)
     return FALSE;
 
-  CUlaunchAttribute attributes[1];
+  CUlaunchAttribute early_start = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                   .value.programmaticStreamSerializationAllowed = 1};
   CUlaunchConfig config = {.gridDimX = launch->blocks,
                            .gridDimY = 1,
                            .gridDimZ = 1,
@@ -68,11 +69,8 @@ static gboolean start_kernel(CuvWorker *worker, const CuvLaunch *launch, const v
                            .blockDimZ = 1,
                            .sharedMemBytes = launch->shared_bytes,
                            .hStream = (CUstream)worker->queue,
-                           .attrs = attributes};
-  if (launch->starts_early && kernel->can_start_early)
-    attributes[config.numAttrs++] =
-        (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                            .value.programmaticStreamSerializationAllowed = 1};
+                           .attrs = &early_start,
+                           .numAttrs = launch->starts_early && kernel->can_start_early ? 1 : 0};
   void *arguments[] = {(void *)parameters};
   return CUV_CONTEXT_CALL(device->context, error, cuLaunchKernelEx, &config, kernel->function,
                           arguments, NULL);

@@ -17,7 +17,7 @@ typedef struct {
   /* Under the object lock. */
   CuvBackendChoice choice;
   Settings next_settings;
-  CuvDevice *device;
+  CuvDevice *device; /* The workspace's, for other threads. */
 
   /* Only the streaming thread changes these, under the object lock. */
   CuvShape shape;
@@ -109,8 +109,9 @@ static CuvShape current_shape(CuvFilter *self) {
   return shape;
 }
 
-/* Takes up the latest settings and holds their shape, so a frame's caps always match them. */
-static void begin_negotiation(CuvFilter *self, HeldShape *held) {
+/* Due on the streaming thread wherever the base class may negotiate, which is before each frame
+ * too. It holds the new settings' shape, so a frame's caps always match them. */
+static void take_up_settings(CuvFilter *self, HeldShape *held) {
   CuvFilterPrivate *private = private_of(self);
   CuvFilterClass *class = CUV_FILTER_GET_CLASS(self);
   CuvShape old = private->shape;
@@ -250,7 +251,7 @@ static gboolean handle_query(GstBaseTransform *transform, GstPadDirection direct
   g_auto(HeldShape) held;
   /* The base class negotiates before it answers this one, which comes on the streaming thread. */
   if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION && direction == GST_PAD_SINK)
-    begin_negotiation(CUV_FILTER(transform), &held);
+    take_up_settings(CUV_FILTER(transform), &held);
   else
     hold_shape(&held, CUV_FILTER(transform), current_shape(CUV_FILTER(transform)));
   return PARENT_CLASS->query(transform, direction, query);
@@ -260,7 +261,7 @@ static gboolean sink_event(GstBaseTransform *transform, GstEvent *event) {
   g_autoptr(GError) error = NULL;
   if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
     g_auto(HeldShape) held;
-    begin_negotiation(CUV_FILTER(transform), &held);
+    take_up_settings(CUV_FILTER(transform), &held);
     return PARENT_CLASS->sink_event(transform, event);
   }
   /* The last frames' kernels may fail with no later frame to notice it. */
@@ -294,7 +295,7 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *transform, gboolean i
                                          GstBuffer *buffer) {
   cuv_stream_follow_controls(transform, buffer);
   g_auto(HeldShape) held;
-  begin_negotiation(CUV_FILTER(transform), &held);
+  take_up_settings(CUV_FILTER(transform), &held);
   return PARENT_CLASS->submit_input_buffer(transform, is_discont, buffer);
 }
 
@@ -359,27 +360,32 @@ static gboolean open_inputs(const CuvFilterPrivate *private, CuvJob *job, GstBuf
          (!job->original || open_original(private, buffer, &frames->original, error));
 }
 
+/* A frame that is passed on needs no output, unless it must be copied into other memory. */
+static gboolean open_output(CuvFilter *self, CuvJob *job, GstBuffer *buffer, Frames *frames,
+                            GError **error) {
+  const CuvFilterPrivate *private = private_of(self);
+  gboolean passes_frame = private->shape.passes_frame;
+  if (passes_frame && can_pass_on(private, &frames->input, buffer, &frames->layout))
+    return TRUE;
+  GstPad *stock_pad = private->out_is_stock ? GST_BASE_TRANSFORM_SRC_PAD(self) : NULL;
+  if (!cuv_workspace_open_output(private->workspace, &private->out, stock_pad, &frames->output,
+                                 error))
+    return FALSE;
+  if (passes_frame) {
+    const CuvOrientation unturned = {0};
+    return cuv_transpose(job->worker, unturned, job->in, &frames->output.image, error);
+  }
+  job->out = &frames->output.image;
+  return TRUE;
+}
+
 static gboolean run_job(CuvFilter *self, CuvJob *job, GstBuffer *buffer, Frames *frames,
                         GError **error) {
-  CuvFilterPrivate *private = private_of(self);
-  CuvWorkspace *workspace = private->workspace;
-  CuvAccess *input = &frames->input, *output = &frames->output;
-  if (!open_inputs(private, job, buffer, frames, error))
-    return FALSE;
-
-  gboolean passes_frame = private->shape.passes_frame;
-  GstPad *stock_pad = private->out_is_stock ? GST_BASE_TRANSFORM_SRC_PAD(self) : NULL;
-  gboolean needs_output = !passes_frame || !can_pass_on(private, input, buffer, &frames->layout);
-  if (needs_output &&
-      !cuv_workspace_open_output(workspace, &private->out, stock_pad, output, error))
-    return FALSE;
-  if (needs_output && passes_frame &&
-      !cuv_transpose(job->worker, (CuvOrientation){0}, &input->image, &output->image, error))
-    return FALSE;
-
-  job->out = passes_frame ? NULL : &output->image;
-  return CUV_FILTER_GET_CLASS(self)->process(self, job, error) &&
-         cuv_workspace_end_frame(workspace, input, output, error);
+  const CuvFilterPrivate *private = private_of(self);
+  return open_inputs(private, job, buffer, frames, error) &&
+         open_output(self, job, buffer, frames, error) &&
+         CUV_FILTER_GET_CLASS(self)->process(self, job, error) &&
+         cuv_workspace_end_frame(private->workspace, &frames->input, &frames->output, error);
 }
 
 /* Newer GStreamers make a copy hold its pooled source, which here is to hold the copy. */
@@ -398,12 +404,12 @@ static void attach_original(GstBuffer *output, GstBuffer *input, const CuvVideo 
   cuv_buffer_add_original(output, &(CuvOriginal){kept, *video, *layout});
 }
 
-/* Takes `buffer`. */
+/* Takes `buffer`. What goes on is the new output, or else the input or its staged copy. */
 static GstBuffer *make_output(const CuvFilterPrivate *private, const CuvJob *job, GstBuffer *buffer,
                               Frames *frames) {
   const CuvLayout *layout = frames->input.buffer == buffer ? &frames->layout : &private->in.layout;
-  CuvAccess *kept = frames->output.buffer ? &frames->output : &frames->input;
-  GstBuffer *made = g_steal_pointer(&kept->buffer);
+  CuvAccess *outgoing = frames->output.buffer ? &frames->output : &frames->input;
+  GstBuffer *made = g_steal_pointer(&outgoing->buffer);
   if (made != buffer) {
     CuvMetaRoute route = {&private->shape, &private->in.info, &private->out.info, job->visible};
     cuv_forward_metas(&route, buffer, made);
@@ -420,13 +426,15 @@ static GstBuffer *process_buffer(CuvFilter *self, GstBuffer *buffer, GError **er
   CuvFilterPrivate *private = private_of(self);
   CuvFilterClass *class = CUV_FILTER_GET_CLASS(self);
   g_autoptr(GstBuffer) input = buffer;
-  g_auto(Frames)
-      frames = {.original_use = class->original_use ? class->original_use(private->settings)
-                                                    : CUV_ORIGINAL_UNUSED};
+  g_auto(Frames) frames = {.original_use = CUV_ORIGINAL_UNUSED};
+  if (class->original_use)
+    frames.original_use = class->original_use(private->settings);
   if (!follow_buffer(self, input, error))
     return NULL;
 
-  CuvJob job = {private->workspace->worker, private->settings, &private->in.info,
+  CuvJob job = {.worker = private->workspace->worker,
+                .settings = private->settings,
+                .info = &private->in.info,
                 .frame = private->frames++};
   gboolean done = run_job(self, &job, input, &frames, error);
   G_GNUC_UNUSED g_autoptr(CuvResult) owned_result = job.result;
@@ -462,6 +470,7 @@ static void finalize(GObject *object) {
 }
 
 static void cuv_filter_class_init(CuvFilterClass *class) {
+  GstElementClass *element = GST_ELEMENT_CLASS(class);
   GstBaseTransformClass *transform = GST_BASE_TRANSFORM_CLASS(class);
   G_OBJECT_CLASS(class)->finalize = finalize;
   transform->start = start;
@@ -476,12 +485,8 @@ static void cuv_filter_class_init(CuvFilterClass *class) {
   transform->submit_input_buffer = submit_input_buffer;
   transform->generate_output = generate_output;
   cuv_options_install(G_OBJECT_CLASS(class), backend_options, choice_of);
-
-  g_autoptr(GstCaps) caps = cuv_shape_template_caps(TRUE);
-  gst_element_class_add_pad_template(
-      GST_ELEMENT_CLASS(class), gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));
-  gst_element_class_add_pad_template(
-      GST_ELEMENT_CLASS(class), gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
+  gst_element_class_add_pad_template(element, cuv_shape_pad_template(GST_PAD_SINK, NULL));
+  gst_element_class_add_pad_template(element, cuv_shape_pad_template(GST_PAD_SRC, NULL));
 }
 
 static void cuv_filter_init(CuvFilter *self) {}

@@ -14,14 +14,14 @@
 /* One frame's work. */
 typedef struct {
   CuvWorker *worker;
-  const void *settings; /* A copy that no other thread changes. */
-  const GstVideoInfo *info;
+  const void *settings;     /* A copy that no other thread changes. */
+  const GstVideoInfo *info; /* The input's. */
   const CuvImage *in;
   const CuvImage *out;      /* NULL if the shape passes the frame on. */
   const CuvImage *original; /* Only for CUV_ORIGINAL_READ. It has the size of `in`. */
   CuvRect visible;          /* The part of `in` that a crop meta leaves. */
-  guint64 frame;
-  CuvResult *result; /* The element may leave one here, for `deliver`. */
+  guint64 frame;            /* From 0 at each start. */
+  CuvResult *result;        /* The element may leave one here, for `deliver`. */
 } CuvJob;
 
 typedef enum {
@@ -36,6 +36,7 @@ G_DECLARE_DERIVABLE_TYPE(CuvFilter, cuv_filter, CUV, FILTER, GstBaseTransform)
 struct _CuvFilterClass {
   GstBaseTransformClass parent;
   gsize settings_size;
+  /* Any thread may call this, under the object lock. The rest run on the streaming thread. */
   CuvShape (*shape)(const void *settings);
   CuvOriginalUse (*original_use)(const void *settings); /* Optional. */
   gboolean (*process)(CuvFilter *filter, CuvJob *job, GError **error);

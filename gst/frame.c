@@ -4,10 +4,11 @@
 
 #include <string.h>
 
+/* The latest work on the frame that one queue was given. */
 typedef struct {
   CuvQueue *queue; /* Only compared: a queue that is gone has finished its work. */
   CuvFence *fence;
-  gboolean pending;
+  gboolean pending; /* The fence may still have to be waited for. */
 } Use;
 
 #define DEVICE_CALL(frame, function, ...)                                                          \
@@ -161,13 +162,18 @@ gboolean cuv_frame_upload_pack(CuvFrame *frame, const CuvPack *pack, gsize size,
   return sent && ended;
 }
 
+static gboolean bring_to_device(CuvFrame *frame, GError **error) {
+  if (frame->device_current)
+    return TRUE;
+  return begin_upload(frame, error) &&
+         cuv_frame_upload_part(frame, 0, frame->memory.maxsize, error) &&
+         cuv_frame_end_upload(frame, error);
+}
+
 guint8 *cuv_frame_begin_read(CuvFrame *frame, CuvQueue *queue, GError **error) {
   CUV_HOLD(&frame->lock);
-  if (!frame->device_current && !(begin_upload(frame, error) &&
-                                  cuv_frame_upload_part(frame, 0, frame->memory.maxsize, error) &&
-                                  cuv_frame_end_upload(frame, error)))
-    return NULL;
-  if (!follow(frame, queue, find_use(frame, frame->producer), error))
+  if (!bring_to_device(frame, error) ||
+      !follow(frame, queue, find_use(frame, frame->producer), error))
     return NULL;
   return get_side(frame, CUV_SIDE_DEVICE, error);
 }
@@ -225,6 +231,7 @@ guint8 *cuv_frame_map(CuvFrame *frame, GstMapFlags flags, GError **error) {
   /* Even a write-only map downloads, since it may write just a part. */
   if (!bring_to_host(frame, error))
     return NULL;
+  /* Nothing has written such a frame, and what its memory held must not show. */
   gboolean is_new = frame->sides[CUV_SIDE_HOST] == NULL;
   guint8 *host = flags & GST_MAP_WRITE ? get_host_for_writing(frame, error)
                                        : get_side(frame, CUV_SIDE_HOST, error);
@@ -262,7 +269,7 @@ CuvFrame *cuv_frame_in(GstBuffer *buffer) {
 CuvFrame *cuv_frame_new(GstAllocator *allocator, CuvFrameFamily *family) {
   CuvFrame *frame = g_new0(CuvFrame, 1);
   gsize size = family->layout.size;
-  gst_memory_init(&frame->memory, 0, allocator, NULL, size, 255, 0, size);
+  gst_memory_init(&frame->memory, 0, allocator, NULL, size, CUV_DEVICE_ALIGNMENT - 1, 0, size);
   frame->family = family;
   g_mutex_init(&frame->lock);
   frame->padding_unknown = TRUE;

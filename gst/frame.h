@@ -31,18 +31,22 @@ typedef struct {
   guint8 *sides[2]; /* By CuvSide; each is allocated when first used. */
   /* The side holds the frame, or will once the work that is queued on it is done. */
   gboolean host_current, device_current;
-  gboolean downloaded_unread;
-  gboolean padding_unknown;
-  gboolean updated; /* In place, which would have spoilt an early download. */
-  int write_maps;
-  CuvQueue *producer; /* Where the device side was last written. */
-  GArray *uses;       /* The latest use on each queue. */
+  gboolean downloaded_unread; /* Nothing has mapped the latest download. */
+  gboolean padding_unknown;   /* The device side's may not be zero. */
+  gboolean updated;           /* In place, which would have spoilt an early download. */
+  int write_maps;             /* On the host, and still open. */
+  CuvQueue *producer;         /* Where the device side was last written. */
+  GArray *uses;               /* The latest use on each queue. */
 } CuvFrame;
 
-/* For the allocator. */
+/* These five are for the allocator. A frame starts with neither side. */
 CuvFrame *cuv_frame_new(GstAllocator *allocator, CuvFrameFamily *family);
+/* Readies a frame whose last reference has gone for another picture. Its uses may still be queued.
+ */
 void cuv_frame_forget(CuvFrame *frame);
+/* Waits for its uses. */
 void cuv_frame_free(CuvFrame *frame);
+/* Returns the host side, once that holds the frame. */
 guint8 *cuv_frame_map(CuvFrame *frame, GstMapFlags flags, GError **error);
 void cuv_frame_unmap(CuvFrame *frame, GstMapFlags flags);
 

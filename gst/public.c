@@ -45,7 +45,8 @@ static CuvWorker *worker_for(const CuvFrame *frame, GError **error) {
   return g_object_get_data(store, key);
 }
 
-/* Copies the whole block, since only each buffer's metas tell where its rows lie. */
+/* Copies the whole block, since only each buffer's metas tell where its rows lie. It goes as planes
+ * of one row, whose width must fit an int. */
 static gboolean copy_block(CuvWorker *worker, guint8 *to, guint8 *from, gsize size,
                            GError **error) {
   enum {
@@ -53,7 +54,10 @@ static gboolean copy_block(CuvWorker *worker, guint8 *to, guint8 *from, gsize si
   };
   for (gsize at = 0; at < size; at += MOST_BYTES) {
     int length = MIN(size - at, MOST_BYTES);
-    CuvPlane target = {to + at, length, length, 1, 1}, source = {from + at, length, length, 1, 1};
+    CuvPlane target = {
+        .data = to + at, .stride = length, .width = length, .height = 1, .pixel_bytes = 1};
+    CuvPlane source = target;
+    source.data = from + at;
     if (!worker->device->class->copy_plane(worker->device, worker->queue, &target, &source, error))
       return FALSE;
   }
@@ -165,7 +169,8 @@ static gboolean unmap(const CuvGpuFrame *frame, GError **error) {
 }
 
 void cuv_public_register(void) {
-  static const CuvEntryPoints entry_points = {sizeof entry_points, get_result, map, unmap};
+  static const CuvEntryPoints entry_points = {
+      .size = sizeof entry_points, .get_result = get_result, .map = map, .unmap = unmap};
   GType type = g_pointer_type_register_static(CUV_ENTRY_POINTS_NAME);
   g_type_set_qdata(type, g_type_qname(type), (gpointer)&entry_points);
 }

@@ -10,7 +10,7 @@ gboolean cuv_shape_same_caps(const CuvShape *a, const CuvShape *b) {
          a->orientation.swap_axes == b->orientation.swap_axes;
 }
 
-GstCaps *cuv_shape_template_caps(gboolean with_stock_memory) {
+static GstCaps *possible_caps(gboolean with_stock_memory) {
   GstCaps *caps = gst_caps_from_string(GST_VIDEO_CAPS_MAKE(CUV_VIDEO_FORMATS));
   return with_stock_memory ? gst_caps_merge(caps, cuv_stock_caps()) : caps;
 }
@@ -60,7 +60,8 @@ static void swap_axes(GstStructure *to, const GstStructure *from) {
   }
 }
 
-static GstStructure *reshape(const CuvShape *shape, const GstStructure *from) {
+static void append_reshaped(GstCaps *caps, const CuvShape *shape, const GstStructure *from,
+                            gboolean in_stock_memory) {
   GstStructure *to = gst_structure_copy(from);
   if (shape->orientation.swap_axes)
     swap_axes(to, from);
@@ -69,7 +70,8 @@ static GstStructure *reshape(const CuvShape *shape, const GstStructure *from) {
   if (shape->own_width)
     gst_structure_remove_fields(to, "width", "height", "pixel-aspect-ratio", "interlace-mode",
                                 "field-order", "multiview-mode", "multiview-flags", NULL);
-  return to;
+  gst_caps_append_structure_full(
+      caps, to, in_stock_memory ? gst_caps_features_from_string(CUV_STOCK_FEATURE) : NULL);
 }
 
 /* NULL keeps them all. */
@@ -82,7 +84,7 @@ static GstCaps *keep_formats(GstCaps *caps, const char *formats) {
 }
 
 GstPadTemplate *cuv_shape_pad_template(GstPadDirection direction, const char *formats) {
-  g_autoptr(GstCaps) possible = cuv_shape_template_caps(TRUE);
+  g_autoptr(GstCaps) possible = possible_caps(TRUE);
   g_autoptr(GstCaps) caps = keep_formats(possible, formats);
   return gst_pad_template_new(direction == GST_PAD_SINK ? "sink" : "src", direction, GST_PAD_ALWAYS,
                               caps);
@@ -90,18 +92,17 @@ GstPadTemplate *cuv_shape_pad_template(GstPadDirection direction, const char *fo
 
 GstCaps *cuv_shape_transform_caps(const CuvShape *shape, GstPadDirection direction, GstCaps *caps,
                                   gboolean with_stock_memory) {
-  g_autoptr(GstCaps) possible = cuv_shape_template_caps(with_stock_memory);
+  g_autoptr(GstCaps) possible = possible_caps(with_stock_memory);
   g_autoptr(GstCaps) known = gst_caps_intersect_full(caps, possible, GST_CAPS_INTERSECT_FIRST);
   g_autoptr(GstCaps) from =
       direction == GST_PAD_SRC ? keep_formats(known, shape->formats) : gst_caps_ref(known);
 
   g_autoptr(GstCaps) reshaped = gst_caps_new_empty();
-  for (gboolean other_memory = FALSE; other_memory <= TRUE; other_memory++)
-    for (guint i = 0; i < gst_caps_get_size(from); i++)
-      gst_caps_append_structure_full(reshaped, reshape(shape, gst_caps_get_structure(from, i)),
-                                     cuv_caps_are_stock(from, i) != other_memory
-                                         ? gst_caps_features_from_string(CUV_STOCK_FEATURE)
-                                         : NULL);
+  /* Either kind of memory can become the other, but the same kind is preferred. */
+  for (guint i = 0; i < gst_caps_get_size(from); i++)
+    append_reshaped(reshaped, shape, gst_caps_get_structure(from, i), cuv_caps_are_stock(from, i));
+  for (guint i = 0; i < gst_caps_get_size(from); i++)
+    append_reshaped(reshaped, shape, gst_caps_get_structure(from, i), !cuv_caps_are_stock(from, i));
 
   g_autoptr(GstCaps) to =
       direction == GST_PAD_SINK ? keep_formats(reshaped, shape->formats) : gst_caps_ref(reshaped);

@@ -15,6 +15,7 @@ typedef struct {
   CuvOrientation orientation;
 } CuvShape;
 
+/* Whether a change from one to the other needs no new negotiation. */
 gboolean cuv_shape_same_caps(const CuvShape *a, const CuvShape *b);
 
 /* What the other pad could have. */
@@ -27,8 +28,6 @@ GstCaps *cuv_shape_fixate(const CuvShape *shape, GstCaps *input_caps, GstCaps *o
 /* Takes the caps of a new picture, and returns them fixed near this size and square pixels. */
 GstCaps *cuv_fixate_new_picture(GstCaps *caps, int width, int height);
 
-/* Every caps that our pads can have. */
-GstCaps *cuv_shape_template_caps(gboolean with_stock_memory);
-
-/* For an element whose pad has only `formats`, a list in caps syntax. It replaces the parent's. */
+/* For a pad that has `formats`, a list in caps syntax, or all of ours for NULL. A subclass's
+ * template replaces its parent's. */
 GstPadTemplate *cuv_shape_pad_template(GstPadDirection direction, const char *formats);

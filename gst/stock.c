@@ -22,12 +22,14 @@ gboolean cuv_stock_follows_uploader(GstPad *sink_pad) {
   g_autoptr(GstPad) peer = gst_pad_get_peer(sink_pad);
   g_autoptr(GstElement) element = peer ? gst_pad_get_parent_element(peer) : NULL;
   GstElementFactory *factory = element ? gst_element_get_factory(element) : NULL;
-  if (!factory || !g_str_equal(GST_OBJECT_NAME(factory), "queue"))
-    return factory && g_str_equal(GST_OBJECT_NAME(factory), "cudaupload");
+  const char *name = factory ? GST_OBJECT_NAME(factory) : "";
+  if (!g_str_equal(name, "queue"))
+    return g_str_equal(name, "cudaupload");
   g_autoptr(GstPad) further = gst_element_get_static_pad(element, "sink");
   return cuv_stock_follows_uploader(further);
 }
 
+/* A new reference, or NULL. It also forgets the contexts that have gone. Under the lock. */
 static GstCudaContext *find_known(void *handle) {
   for (GSList *node = known_contexts, *next; node; node = next) {
     next = node->next;

@@ -25,8 +25,7 @@ CuvDevice *cuv_stock_open_device(GstElement *element, int ordinal, GError **erro
 /* Answers a query for the CUDA context with that of `device`, and says whether it did. */
 gboolean cuv_stock_answer_query(GstElement *element, CuvDevice *device, GstQuery *query);
 
-/* The device whose stock memory the buffer holds. It is NULL, without an error, for other memory.
- */
+/* The device whose stock memory the buffer holds. For other memory it is NULL, with no error. */
 CuvDevice *cuv_stock_device_of(GstBuffer *buffer, GError **error);
 
 /* Maps a stock buffer's device side, and waits until its stream has finished with it. The caller

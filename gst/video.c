@@ -68,6 +68,7 @@ static gboolean explain_misfit(const CuvVideo *video, const CuvLayout *layout, G
                   needed);
 }
 
+/* Leaves just `rect` of the picture, in the same block. */
 static void cut_down(CuvLayout *layout, CuvRect rect) {
   CuvImage part = cuv_image_describe(layout->image.format, rect.width, rect.height);
   for (int i = 0; i < part.n_planes; i++) {

@@ -17,6 +17,7 @@ typedef struct {
   /* Originals have caps of their own, which may change at any frame. */
   CuvStore *staged_originals;
   GstVideoInfo original_info;
+  /* A ring, with the end of the work on each of the latest outputs. */
   CuvFence *frames_done[CUV_MOST_UNFINISHED_FRAMES];
   guint next_frame_done;
 } CuvWorkspace;
@@ -37,6 +38,7 @@ typedef struct {
   GstMapInfo map;
 } CuvAccess;
 
+/* `element` owns the workspace, and gets the errors of frames that cannot be mapped. */
 CuvWorkspace *cuv_workspace_new(GstElement *element, CuvDevice *device, GError **error);
 void cuv_workspace_free(CuvWorkspace *self);
 void cuv_workspace_forget_caps(CuvWorkspace *self);

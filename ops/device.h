@@ -6,6 +6,8 @@
 #include "ops/pack-format.h"
 #include "ops/plane.h"
 
+#define CUV_DEVICE_ALIGNMENT 256 /* In bytes. */
+
 typedef struct CuvDevice CuvDevice;
 /* Work runs in the order in which it was put on a queue, and after the call has returned. */
 typedef struct CuvQueue CuvQueue;
@@ -28,7 +30,7 @@ typedef struct {
   gboolean is_host;
   void (*finalize)(CuvDevice *device);
 
-  /* Aligned to 256 bytes, and not cleared. */
+  /* Aligned to CUV_DEVICE_ALIGNMENT, and not cleared. */
   void *(*allocate)(CuvDevice *device, CuvSide side, gsize size, GError **error);
   void (*release)(CuvDevice *device, CuvSide side, void *memory);
 

@@ -1,17 +1,19 @@
 #include "ops/image.h"
 
+#define RGB_AT(r, g, b) .is_rgb = true, .red = (r), .green = (g), .blue = (b)
+
 static const CuvFormatInfo formats[CUV_FORMAT_COUNT] = {
-    [CUV_FORMAT_GRAY8] = {"GRAY8", 1, {1}},
-    [CUV_FORMAT_GRAY16_LE] = {"GRAY16_LE", 1, {2}},
-    [CUV_FORMAT_GRAY16_BE] = {"GRAY16_BE", 1, {2}},
-    [CUV_FORMAT_RGB] = {"RGB", 1, {3}, true, 0, 1, 2},
-    [CUV_FORMAT_BGR] = {"BGR", 1, {3}, true, 2, 1, 0},
-    [CUV_FORMAT_RGBA] = {"RGBA", 1, {4}, true, 0, 1, 2},
-    [CUV_FORMAT_BGRA] = {"BGRA", 1, {4}, true, 2, 1, 0},
-    [CUV_FORMAT_ARGB] = {"ARGB", 1, {4}, true, 1, 2, 3},
-    [CUV_FORMAT_ABGR] = {"ABGR", 1, {4}, true, 3, 2, 1},
-    [CUV_FORMAT_NV12] = {"NV12", 2, {1, 2}},
-    [CUV_FORMAT_I420] = {"I420", 3, {1, 1, 1}},
+    [CUV_FORMAT_GRAY8] = {"GRAY8", .n_planes = 1, .pixel_bytes = {1}},
+    [CUV_FORMAT_GRAY16_LE] = {"GRAY16_LE", .n_planes = 1, .pixel_bytes = {2}},
+    [CUV_FORMAT_GRAY16_BE] = {"GRAY16_BE", .n_planes = 1, .pixel_bytes = {2}},
+    [CUV_FORMAT_RGB] = {"RGB", .n_planes = 1, .pixel_bytes = {3}, RGB_AT(0, 1, 2)},
+    [CUV_FORMAT_BGR] = {"BGR", .n_planes = 1, .pixel_bytes = {3}, RGB_AT(2, 1, 0)},
+    [CUV_FORMAT_RGBA] = {"RGBA", .n_planes = 1, .pixel_bytes = {4}, RGB_AT(0, 1, 2)},
+    [CUV_FORMAT_BGRA] = {"BGRA", .n_planes = 1, .pixel_bytes = {4}, RGB_AT(2, 1, 0)},
+    [CUV_FORMAT_ARGB] = {"ARGB", .n_planes = 1, .pixel_bytes = {4}, RGB_AT(1, 2, 3)},
+    [CUV_FORMAT_ABGR] = {"ABGR", .n_planes = 1, .pixel_bytes = {4}, RGB_AT(3, 2, 1)},
+    [CUV_FORMAT_NV12] = {"NV12", .n_planes = 2, .pixel_bytes = {1, 2}},
+    [CUV_FORMAT_I420] = {"I420", .n_planes = 3, .pixel_bytes = {1, 1, 1}},
 };
 
 const CuvFormatInfo *cuv_format_info(CuvFormat format) {

@@ -1,5 +1,6 @@
 #include "ops/scene.h"
 
+#include "ops/sample.h"
 #include "ops/threads.h"
 
 #include <glib.h>
@@ -26,14 +27,11 @@ typedef struct {
   int rows_per_task;
 } Canvas;
 
+/* The last step of MurmurHash3, in which every bit affects every other. */
 static inline uint32_t scramble(uint32_t bits) {
   bits = (bits ^ bits >> 16) * 0x85ebca6bU;
   bits = (bits ^ bits >> 13) * 0xc2b2ae35U;
   return bits ^ bits >> 16;
-}
-
-static inline uint16_t stored(const CuvPlane *plane, uint16_t sample) {
-  return plane->big_endian ? GUINT16_TO_BE(sample) : GUINT16_TO_LE(sample);
 }
 
 static uint16_t *pixel_at(const CuvPlane *plane, int64_t x, int64_t y) {
@@ -49,7 +47,7 @@ static inline uint16_t noisy_sample(const Canvas *canvas, float level, uint32_t 
   uint32_t pairs = (bits & 0x00ff00ff) + (bits >> 8 & 0x00ff00ff);
   int sum = (pairs & 0xffff) + (pairs >> 16);
   int sample = (int)(level + 0.5F + (sum - BYTE_SUM_MEAN) * canvas->noise_scale);
-  return stored(canvas->plane, CLAMP(sample, 0, STUCK - 1));
+  return cuv_sample_swap(CLAMP(sample, 0, STUCK - 1), canvas->plane->big_endian);
 }
 
 static void draw_background(void *data, int task, int lane) {
@@ -98,15 +96,17 @@ static void draw_stuck_pixels(const CuvScene *scene, const CuvPlane *plane) {
   int64_t pixels = cuv_plane_pixels(plane);
   for (int i = 0; i < MIN(scene->stuck_pixels, pixels); i++) {
     int64_t index = scramble(scramble(~scene->seed) + i) % pixels;
-    while (*pixel_at(plane, index % plane->width, index / plane->width) == stored(plane, STUCK))
+    while (cuv_sample_get(plane, index % plane->width, index / plane->width) == STUCK)
       index = (index + 1) % pixels;
-    *pixel_at(plane, index % plane->width, index / plane->width) = stored(plane, STUCK);
+    cuv_sample_set(plane, index % plane->width, index / plane->width, STUCK);
   }
 }
 
 void cuv_scene_draw(const CuvScene *scene, uint64_t frame, double seconds, const CuvPlane *plane) {
-  Canvas canvas = {plane, scramble(scramble(scene->seed + 1) + frame),
-                   scene->noise / BYTE_SUM_DEVIATION, cuv_divide_up(TASK_PIXELS, plane->width)};
+  Canvas canvas = {.plane = plane,
+                   .noise_key = scramble(scramble(scene->seed + 1) + frame),
+                   .noise_scale = scene->noise / BYTE_SUM_DEVIATION,
+                   .rows_per_task = cuv_divide_up(TASK_PIXELS, plane->width)};
   cuv_parallel_for(cuv_divide_up(plane->height, canvas.rows_per_task),
                    cuv_lanes_for(cuv_plane_pixels(plane), LANE_PIXELS), draw_background, &canvas);
   draw_objects(&canvas, scene->objects, seconds);
