@@ -34,33 +34,40 @@ static void test_frames_of_many_slices(void) {
     return;
   g_autoptr(Rig) rig = rig_new("cudatranspose video-direction=identity");
   static const CuvFormat formats[] = {CUV_FORMAT_GRAY16_LE, CUV_FORMAT_I420, CUV_FORMAT_RGB};
-  for (int i = 0; i < 6; i++) {
-    g_autoptr(Picture) in =
-        picture_new_padded(formats[i % 3], 3400 + i / 3, 2001, i / 3 * 7, i / 3);
-    picture_fill_random_bytes(in);
-    g_autoptr(Picture) out = rig_process(rig, in);
-    picture_assert_equal(out, in);
-  }
+  for (int is_ragged = 0; is_ragged <= 1; is_ragged++)
+    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
+      g_autoptr(Picture) in = is_ragged ? picture_new_padded(formats[i], 3401, 2001, 7, 1)
+                                        : picture_new_padded(formats[i], 3400, 2001, 0, 0);
+      picture_fill_random_bytes(in);
+      g_autoptr(Picture) out = rig_process(rig, in);
+      picture_assert_equal(out, in);
+    }
 }
 
 static void test_rows_are_not_sheared(void) {
+  enum {
+    WIDTH = 161,
+    HEIGHT = 121,
+    PIXELS = WIDTH * HEIGHT
+  };
   static const int strides[] = {322, 324, 512, 323};
   g_autoptr(Rig) rig = rig_new("cudahistogram");
   gst_harness_set_src_caps_str(rig->harness, "video/x-raw,format=GRAY16_LE,width=161,height=121");
   for (gsize i = 0; i < G_N_ELEMENTS(strides); i++) {
     gsize offsets[GST_VIDEO_MAX_PLANES] = {strides[i] % 2};
     int stride[GST_VIDEO_MAX_PLANES] = {strides[i]};
-    GstBuffer *buffer = gst_buffer_new_allocate(NULL, 1 + (gsize)strides[i] * 121, NULL);
+    GstBuffer *buffer = gst_buffer_new_allocate(NULL, 1 + (gsize)strides[i] * HEIGHT, NULL);
     gst_buffer_memset(buffer, 0, 0xff, -1);
-    for (gsize pixel = 0; pixel < 19481; pixel++)
-      gst_buffer_fill(buffer, offsets[0] + pixel / 161 * strides[i] + pixel % 161 * 2,
-                      &(guint16){GUINT16_TO_LE(7000)}, 2);
-    gst_buffer_add_video_meta_full(buffer, 0, GST_VIDEO_FORMAT_GRAY16_LE, 161, 121, 1, offsets,
+    for (gsize y = 0; y < HEIGHT; y++)
+      for (gsize x = 0; x < WIDTH; x++)
+        gst_buffer_fill(buffer, offsets[0] + y * strides[i] + 2 * x,
+                        &(guint16){GUINT16_TO_LE(7000)}, 2);
+    gst_buffer_add_video_meta_full(buffer, 0, GST_VIDEO_FORMAT_GRAY16_LE, WIDTH, HEIGHT, 1, offsets,
                                    stride);
     gst_buffer_unref(process_buffer(rig, buffer));
     g_autoptr(GstStructure) message = rig_take_result(rig, "cudahistogram");
     g_assert_cmpfloat(field_double(message, "max"), ==, 7000);
-    g_assert_cmpuint(field_count(message, "pixels"), ==, 19481);
+    g_assert_cmpuint(field_count(message, "pixels"), ==, PIXELS);
   }
 }
 
@@ -81,16 +88,22 @@ static void test_padding_is_zero(void) {
   }
 }
 
+/* As from a camera that packs its samples into 12 bits. */
+static void check_short_buffer(const char *element, gboolean has_video_meta) {
+  g_autoptr(Rig) rig = rig_new("%s", element);
+  gst_harness_set_src_caps_str(rig->harness, "video/x-raw,format=GRAY16_LE,width=640,height=512");
+  GstBuffer *packed = gst_buffer_new_allocate(NULL, 491520, NULL);
+  if (has_video_meta)
+    gst_buffer_add_video_meta(packed, 0, GST_VIDEO_FORMAT_GRAY16_LE, 640, 512);
+  g_assert_cmpint(rig_push_buffer(rig, packed), ==, GST_FLOW_ERROR);
+  rig_assert_problem(rig, GST_MESSAGE_ERROR, "*has 491520 bytes*640x512 GRAY16_LE*655360*");
+  g_assert_cmpuint(gst_harness_buffers_received(rig->harness), ==, 0);
+}
+
 static void test_short_buffer_is_an_error(void) {
-  for (gsize i = 0; i < 2 * G_N_ELEMENTS(elements); i++) {
-    g_autoptr(Rig) rig = rig_new("%s", elements[i / 2]);
-    gst_harness_set_src_caps_str(rig->harness, "video/x-raw,format=GRAY16_LE,width=640,height=512");
-    GstBuffer *packed = gst_buffer_new_allocate(NULL, 491520, NULL);
-    if (i % 2)
-      gst_buffer_add_video_meta(packed, 0, GST_VIDEO_FORMAT_GRAY16_LE, 640, 512);
-    g_assert_cmpint(rig_push_buffer(rig, packed), ==, GST_FLOW_ERROR);
-    rig_assert_problem(rig, GST_MESSAGE_ERROR, "*has 491520 bytes*640x512 GRAY16_LE*655360*");
-    g_assert_cmpuint(gst_harness_buffers_received(rig->harness), ==, 0);
+  for (gsize i = 0; i < G_N_ELEMENTS(elements); i++) {
+    check_short_buffer(elements[i], FALSE);
+    check_short_buffer(elements[i], TRUE);
   }
 }
 
@@ -260,21 +273,24 @@ static void test_host_write_reaches_the_device(void) {
   }
 }
 
-static void test_late_frames_are_kept(void) {
-  g_autoptr(Rig) rig = rig_new("cudahistogram qos=true ! visionreport qos=true");
-  g_autoptr(Rig) filter = rig_new("cudatranspose qos=true");
+static void check_late_frames_are_kept(const char *chain) {
+  g_autoptr(Rig) rig = rig_new("%s", chain);
   g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY8, 8, 8);
-  for (int frame = 0; frame < 6; frame++) {
-    GstHarness *harness = (frame % 2 ? rig : filter)->harness;
-    rig_push(frame % 2 ? rig : filter, in);
+  for (int frames = 1; frames <= 3; frames++) {
+    rig_push(rig, in);
     gst_harness_push_upstream_event(
-        harness, gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 9, 9 * GST_SECOND, GST_SECOND));
-    g_assert_cmpuint(gst_harness_buffers_received(harness), ==, frame / 2 + 1);
-    for (GstEvent *event; (event = gst_harness_try_pull_upstream_event(harness));) {
+        rig->harness, gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 9, 9 * GST_SECOND, GST_SECOND));
+    g_assert_cmpuint(gst_harness_buffers_received(rig->harness), ==, frames);
+    for (GstEvent *event; (event = gst_harness_try_pull_upstream_event(rig->harness));) {
       g_assert_cmpint(GST_EVENT_TYPE(event), !=, GST_EVENT_QOS);
       gst_event_unref(event);
     }
   }
+}
+
+static void test_late_frames_are_kept(void) {
+  check_late_frames_are_kept("cudatranspose qos=true");
+  check_late_frames_are_kept("cudahistogram qos=true ! visionreport qos=true");
 }
 
 static void test_unknown_caps_fields_pass(void) {

@@ -30,7 +30,7 @@ static const Footage footage[] = {
     {"colour_coffee_600x400.png", 200},
 };
 
-/* The folder of the plugin that was built with this program. */
+/* Runs in `folder`, on the plugin that was built with this program, and returns what it printed. */
 static char *run_gst_launch(const char *folder, const char *description) {
   g_autofree char *ours = with_test_backend(description);
   g_autofree char *plugins = build_folder();
@@ -78,8 +78,8 @@ static void check_footage(const Footage *clip, const Picture *whole, const char 
   CuvFormat format = whole->image.format;
   int width = whole->image.width;
   int height = clip->frame_height ? clip->frame_height : whole->image.height;
-  FILE *filtered_file = open_and_unlink(folder, "filtered"),
-       *out_file = open_and_unlink(folder, "out");
+  FILE *filtered_file = open_and_unlink(folder, "filtered");
+  FILE *out_file = open_and_unlink(folder, "out");
   const char *histograms = printed, *labels = printed;
   CuvLabelSettings label = CUV_LABEL_DEFAULTS;
   label.threshold = clip->threshold;

@@ -210,13 +210,17 @@ static const char *use_until_failure(int calls, GstMapFlags flags, gboolean is_s
   return failed_call;
 }
 
+static void fail_each_call(GstMapFlags flags, gboolean is_shared) {
+  int calls = 0;
+  for (; use_until_failure(calls, flags, is_shared); calls++)
+    g_assert_cmpint(fake_driver_live_objects(), ==, 0);
+  g_assert_cmpint(calls, >, 2);
+}
+
 static void test_each_call_failing_in_turn(void) {
-  for (int kind = 0; kind < 3; kind++) {
-    int calls = 0;
-    for (; use_until_failure(calls, kind ? GST_MAP_READWRITE : GST_MAP_READ, kind == 2); calls++)
-      g_assert_cmpint(fake_driver_live_objects(), ==, 0);
-    g_assert_cmpint(calls, >, 2);
-  }
+  fail_each_call(GST_MAP_READ, FALSE);
+  fail_each_call(GST_MAP_READWRITE, FALSE);
+  fail_each_call(GST_MAP_READWRITE, TRUE);
 }
 
 #define ADD_TEST(path, test) g_test_add_func("/fake-driver/" path, test)

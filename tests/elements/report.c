@@ -186,6 +186,7 @@ static void test_results_survive_stock_elements(void) {
   g_assert_cmpint(json_object_get_int_member(lines->pdata[0], "pixels"), ==, 1200);
 }
 
+/* If it did, the pipeline would never end. fakesrc gives buffers with no time. */
 static void test_silence_does_not_stall_a_tee(void) {
   static const char *const sources[] = {"visiontestsrc", "fakesrc"};
   for (gsize i = 0; i < G_N_ELEMENTS(sources); i++) {

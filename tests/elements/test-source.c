@@ -70,8 +70,7 @@ static void test_objects_move_and_heat(void) {
   g_autoptr(Rig) rig = rig_new("cudalabel threshold=9000 sort-by=label");
   for (int frame = 0; frame < 24; frame++) {
     g_autoptr(Picture) picture = next_picture(&source);
-    picture_free(rig_process(rig, picture));
-    g_autoptr(GstStructure) message = rig_take_result(rig, "cudalabel");
+    g_autoptr(GstStructure) message = rig_measure(rig, picture, "cudalabel");
     g_assert_cmpuint(field_count(message, "count"), ==, 8);
     double seconds = frame / 4.0;
     for (guint i = 0; i < 8; i++) {
