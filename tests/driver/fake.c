@@ -8,11 +8,18 @@
 /* No process can reach an address with this bit. */
 #define DEVICE_BIT ((CUdeviceptr)1 << 62)
 
+/* What new memory holds. They differ, so that a download that never happened shows. */
+enum {
+  HOST_FILLER = 0xab,
+  DEVICE_FILLER = 0xcd,
+};
+
 struct CUevent_st {
   CUstream stream; /* NULL until recorded. */
   guint64 position;
 };
 
+/* It waits for `after`, and then copies or clears if it has `to`. */
 typedef struct {
   struct CUevent_st after;
   guint8 *to;
@@ -102,6 +109,10 @@ static CUresult count_objects(int change) {
   return CUDA_SUCCESS;
 }
 
+static void *allocate(size_t size, int filler) {
+  return memset(g_aligned_alloc(1, size, 256), filler, size);
+}
+
 static guint8 *behind(CUdeviceptr address) {
   g_assert_true(address & DEVICE_BIT);
   return (guint8 *)(address ^ DEVICE_BIT);
@@ -172,7 +183,7 @@ CUresult cuCtxGetDevice(CUdevice *device) {
 
 CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags) {
   IN_CONTEXT_MAY_FAIL;
-  *pp = memset(g_aligned_alloc(1, bytesize, 256), 0xcd, bytesize);
+  *pp = allocate(bytesize, HOST_FILLER);
   return count_objects(1);
 }
 
@@ -187,7 +198,7 @@ CUresult cuMemFreeHost(void *p) {
 
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
   IN_CONTEXT_MAY_FAIL;
-  *dptr = (CUdeviceptr)memset(g_aligned_alloc(1, bytesize, 256), 0xcd, bytesize) | DEVICE_BIT;
+  *dptr = (CUdeviceptr)allocate(bytesize, DEVICE_FILLER) | DEVICE_BIT;
   return count_objects(1);
 }
 
@@ -198,27 +209,27 @@ CUresult cuMemFree(CUdeviceptr dptr) {
 CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
                            CUstream hStream) {
   IN_CONTEXT_MAY_FAIL;
-  return enqueue(hStream, (Work){.to = behind(dstDevice), srcHost, ByteCount});
+  return enqueue(hStream, (Work){.to = behind(dstDevice), .from = srcHost, .size = ByteCount});
 }
 
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount,
                            CUstream hStream) {
   IN_CONTEXT_MAY_FAIL;
-  return enqueue(hStream, (Work){.to = dstHost, behind(srcDevice), ByteCount});
+  return enqueue(hStream, (Work){.to = dstHost, .from = behind(srcDevice), .size = ByteCount});
 }
 
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
   IN_CONTEXT_MAY_FAIL;
   for (size_t y = 0; y < pCopy->Height; y++)
     enqueue(hStream, (Work){.to = behind(pCopy->dstDevice + y * pCopy->dstPitch),
-                            behind(pCopy->srcDevice + y * pCopy->srcPitch),
-                            pCopy->WidthInBytes});
+                            .from = behind(pCopy->srcDevice + y * pCopy->srcPitch),
+                            .size = pCopy->WidthInBytes});
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream) {
   IN_CONTEXT_MAY_FAIL;
-  return enqueue(hStream, (Work){.to = behind(dstDevice), NULL, N});
+  return enqueue(hStream, (Work){.to = behind(dstDevice), .size = N});
 }
 
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
@@ -248,7 +259,7 @@ CUresult cuStreamSynchronize(CUstream hStream) {
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
   IN_CONTEXT_MAY_FAIL;
-  return enqueue(hStream, (Work){*hEvent});
+  return enqueue(hStream, (Work){.after = *hEvent});
 }
 
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags) {

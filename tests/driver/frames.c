@@ -34,6 +34,13 @@ typedef struct {
   guint8 pixels[64];
 } Held;
 
+/* Any higher action is a copy. */
+enum {
+  MAKE,
+  READ,
+  WRITE
+};
+
 /* Frames are made, copied by any of several elements, read, written and dropped in a random order.
  * Each must read as it would if all work were done at once. */
 static void test_any_order_of_use(void) {
@@ -44,14 +51,14 @@ static void test_any_order_of_use(void) {
   Held held[6] = {0};
   for (int step = 0; step < 20000; step++) {
     Held *one = &held[random_between(0, 5)], *other = &held[random_between(0, 5)];
-    int action = one->buffer ? random_between(0, 9) : 0;
-    if (action == 0) {
+    int action = one->buffer ? random_between(0, 9) : MAKE;
+    if (action == MAKE) {
       gst_clear_buffer(&one->buffer);
       memset(one->pixels, step, sizeof one->pixels);
       one->buffer = gst_buffer_new_memdup(one->pixels, sizeof one->pixels);
-    } else if (action == 1) {
+    } else if (action == READ) {
       g_assert_cmpint(gst_buffer_memcmp(one->buffer, 0, one->pixels, sizeof one->pixels), ==, 0);
-    } else if (action == 2) {
+    } else if (action == WRITE) {
       one->pixels[step % 64] = step;
       gst_buffer_memset(one->buffer, step % 64, step, 1);
     } else {
@@ -104,16 +111,17 @@ static void map_frame(GstElement *sink, GstBuffer *buffer, GstPad *pad, int *map
   *mapped += gst_buffer_extract(buffer, 0, &byte, 1);
 }
 
-/* Plays to the end or to the first error, which it returns. */
-static GstMessage *play(GstElement *pipeline, const char **failed_call) {
-  g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
-  gst_element_set_state(pipeline, GST_STATE_PLAYING);
-  g_autoptr(GstMessage) end =
-      gst_bus_timed_pop_filtered(bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
-  *failed_call = fake_driver_failed_call();
+/* Returns whether there were so many calls. */
+static gboolean play_with_failure(GstElement *pipeline, int calls) {
+  fake_driver_fail_after(calls);
+  g_autoptr(GstMessage) end = pipeline_play(pipeline);
+  gboolean has_failed = fake_driver_failed_call() != NULL;
   fake_driver_fail_after(-1);
   gst_element_set_state(pipeline, GST_STATE_NULL);
-  return GST_MESSAGE_TYPE(end) == GST_MESSAGE_ERROR ? g_steal_pointer(&end) : NULL;
+  g_assert_cmpint(GST_MESSAGE_TYPE(end), ==, has_failed ? GST_MESSAGE_ERROR : GST_MESSAGE_EOS);
+  if (has_failed)
+    assert_message_text(end, "*cu* failed: as the test asked*");
+  return has_failed;
 }
 
 static void test_each_call_failing_in_turn(void) {
@@ -127,14 +135,9 @@ static void test_each_call_failing_in_turn(void) {
     g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "sink");
     int mapped, calls = 0;
     g_signal_connect(sink, "handoff", G_CALLBACK(map_frame), &mapped);
-    for (const char *failed_call = ""; failed_call; calls++) {
+    for (gboolean has_failed = TRUE; has_failed; calls++) {
       mapped = 0;
-      fake_driver_fail_after(calls);
-      g_autoptr(GstMessage) error = play(pipeline, &failed_call);
-      g_assert_cmpint(error != NULL, ==, failed_call != NULL);
-      if (error)
-        assert_message_text(error, "*cu* failed: as the test asked*");
-      g_clear_pointer(&error, gst_message_unref);
+      has_failed = play_with_failure(pipeline, calls);
       g_assert_cmpint(fake_driver_live_objects(), ==, 0);
     }
     g_assert_cmpint(mapped, ==, 5);
@@ -185,6 +188,7 @@ static gboolean stage(CuvWorkspace *workspace, const Picture *picture, GError **
   return cuv_workspace_open_input(workspace, &video, buffer, &video.layout, FALSE, &input, error);
 }
 
+/* The noise and the 100 frames after it go up whole, and the next as a pack of 0.53 of that. */
 static void test_packing_resumes_after_noise(void) {
   g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 1920, 1080);
   CuvWorkspace *workspace = new_workspace();
@@ -233,14 +237,13 @@ static void test_auto_warns_of_a_broken_gpu(void) {
 }
 
 static void test_missing_device_is_an_error(void) {
-  const char *failed_call;
   g_autoptr(GstElement) pipeline =
       pipeline_new("visiontestsrc ! cudalabel backend=auto cuda-device-id=3 ! fakesink");
-  g_autoptr(GstMessage) error = play(pipeline, &failed_call);
-  assert_message_text(error, "*no GPU with cuda-device-id=3*");
+  g_autofree char *error = pipeline_try(pipeline);
+  assert_matches(error, "*no GPU with cuda-device-id=3*");
 }
 
-/* These users met kernels that never ran, and results that were made up. */
+/* The fake runs none, and no result may be made up for them. */
 static void test_kernel_that_never_ran_is_an_error(void) {
   static const char *const elements[] = {"cudahistogram", "cudalabel"};
   g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 8, 8);

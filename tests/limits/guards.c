@@ -21,10 +21,8 @@ static void test_elements_stay_inside(void) {
   g_autoptr(Rig) rig = rig_new("%s", line);
   for (const CuvFormat *format = formats_of(subject()); *format != CUV_FORMAT_COUNT; format++) {
     for (int width = 1; width <= rounds(WIDEST); width += 1 + width / 16) {
-      g_autoptr(Picture) first = guarded(*format, width, 3, PICTURE_GUARD_BEFORE);
-      g_autoptr(Picture) last = guarded(*format, width, 3, PICTURE_GUARD_AFTER);
-      for (int i = 0; i < 2; i++) {
-        Picture *picture = i ? last : first;
+      for (PictureGuard guard = 0; guard <= PICTURE_GUARD_AFTER; guard++) {
+        g_autoptr(Picture) picture = guarded(*format, width, 3, guard);
         g_autofree char *outcome = outcome_of_buffer(rig, picture, buffer_over_picture(picture));
         g_assert_false(g_str_has_prefix(outcome, "Error"));
       }
@@ -66,12 +64,16 @@ static void check_correct(CuvWorker *worker, CuvFormat format, int width, Pictur
   g_autoptr(Picture) response = guarded(native, width, 2, guard);
   picture_fill(dark, 0);
   picture_fill(response, 1);
-  CuvCorrectPass pass = {
-      picture_lend(in, worker).planes[0],
-      picture_lend(out, worker).planes[0],
-      picture_lend(dark, worker).planes[0],
-      picture_lend(response, worker).planes[0],
-      {{1}, {0, 1, 0.5}, 2, format == CUV_FORMAT_GRAY8 ? 255 : 65535, G_MAXINT32}};
+  CuvCorrectFormula identity = {.mean_response = {.whole = 1},
+                                .pedestal = {.rest = 1, .fraction = 0.5},
+                                .denominator = 2,
+                                .top = format == CUV_FORMAT_GRAY8 ? 255 : 65535,
+                                .saturated = G_MAXINT32};
+  CuvCorrectPass pass = {.in = picture_lend(in, worker).planes[0],
+                         .out = picture_lend(out, worker).planes[0],
+                         .dark = picture_lend(dark, worker).planes[0],
+                         .response = picture_lend(response, worker).planes[0],
+                         .formula = identity};
   g_assert_true(worker->device->operations->correct->pass(worker, &pass, NULL));
   picture_take_back(out, worker);
   picture_assert_equal(out, in);
@@ -79,20 +81,27 @@ static void check_correct(CuvWorker *worker, CuvFormat format, int width, Pictur
 
 static void test_correct_stays_inside(CuvWorker *worker) {
   for (CuvFormat format = CUV_FORMAT_GRAY8; format <= CUV_FORMAT_GRAY16_BE; format++)
-    for (int i = 0; i < 2 * rounds(WIDEST); i++)
-      check_correct(worker, format, 1 + i / 2, i % 2);
+    for (int width = 1; width <= rounds(WIDEST); width++)
+      for (PictureGuard guard = 0; guard <= PICTURE_GUARD_AFTER; guard++)
+        check_correct(worker, format, width, guard);
+}
+
+/* Noise overflows the pack, which must give up inside it. */
+static void check_pack(int blocks, gboolean is_smooth, PictureGuard guard) {
+  g_autoptr(Picture) in = guarded(CUV_FORMAT_GRAY16_LE, CUV_PACK_BLOCK, blocks, guard);
+  g_autoptr(Picture) out = guarded(CUV_FORMAT_GRAY16_LE, CUV_PACK_BLOCK, blocks, guard);
+  if (is_smooth)
+    picture_fill_random(in, 7400, 7450);
+  gsize size = cuv_pack(&(CuvPack){out->block, blocks}, in->block, 2);
+  g_assert_cmpint(size > 0, ==, is_smooth);
 }
 
 static void test_pack_stays_inside(void) {
-  for (int i = 0; i < 40; i++) {
-    int blocks = 64 * (1 + i / 4);
-    g_autoptr(Picture) in = guarded(CUV_FORMAT_GRAY16_LE, CUV_PACK_BLOCK, blocks, i % 2);
-    g_autoptr(Picture) out = guarded(CUV_FORMAT_GRAY16_LE, CUV_PACK_BLOCK, blocks, i % 2);
-    gboolean is_smooth = i % 4 < 2;
-    if (is_smooth)
-      picture_fill_random(in, 7400, 7450);
-    gsize size = cuv_pack(&(CuvPack){out->block, blocks}, in->block, 2);
-    g_assert_cmpint(size > 0, ==, is_smooth);
+  for (int blocks = 64; blocks <= 640; blocks += 64) {
+    for (PictureGuard guard = 0; guard <= PICTURE_GUARD_AFTER; guard++) {
+      check_pack(blocks, TRUE, guard);
+      check_pack(blocks, FALSE, guard);
+    }
   }
 }
 
@@ -101,7 +110,9 @@ static void test_guards_are_unreadable(void) {
     gboolean before = g_str_has_suffix(g_test_get_path(), "before");
     Picture *picture = picture_new_guarded(CUV_FORMAT_RGB, 7, 3,
                                            before ? PICTURE_GUARD_BEFORE : PICTURE_GUARD_AFTER);
-    *(volatile guint8 *)(picture->block + (before ? -1 : 63)) = 0;
+    volatile const guint8 *outside =
+        before ? picture->block - 1 : picture->block + picture->block_size;
+    (void)*outside;
     return;
   }
   g_test_trap_subprocess(NULL, 0, 0);

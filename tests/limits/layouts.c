@@ -11,14 +11,11 @@ static const char *const readers[] = {"cudabilateral", "cudacorrect", "cudahisto
                                       "cudalabel",     "cudalevels",  "cudatranspose",
                                       "visionoverlay"};
 
-static char *outcome_of(const Picture *picture, GstBuffer *buffer) {
+/* Without the elements that would come before the subject. */
+static void assert_refused(const Picture *picture, GstBuffer *buffer, const char *glob) {
   g_autofree char *line = subject_line("");
   g_autoptr(Rig) rig = rig_new("%s", strstr(line, subject()));
-  return outcome_of_buffer(rig, picture, buffer);
-}
-
-static void assert_refused(const Picture *picture, GstBuffer *buffer, const char *glob) {
-  g_autofree char *outcome = outcome_of(picture, buffer);
+  g_autofree char *outcome = outcome_of_buffer(rig, picture, buffer);
   assert_matches(outcome, glob);
 }
 
@@ -40,28 +37,33 @@ static void check_false_plane(const Picture *picture, int plane) {
   }
 }
 
-static void check_false_sizes(const Picture *picture) {
-  static const guint lengths[] = {1 << 30, G_MAXINT, 1U << 31, G_MAXUINT};
-  for (gsize i = 0; i < 6 * G_N_ELEMENTS(lengths); i++) {
+static void check_false_length(const Picture *picture, guint length) {
+  enum {
+    FRAME_FIELDS = 2,
+    FIELDS = 6
+  };
+  for (int field = 0; field < FIELDS; field++) {
     GstBuffer *buffer = buffer_over_picture(picture);
     GstVideoMeta *meta = gst_buffer_get_video_meta(buffer);
     GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta(buffer);
     crop->width = crop->height = 4;
-    guint *fields[] = {&meta->width, &meta->height, &crop->x,
-                       &crop->y,     &crop->width,  &crop->height};
-    *fields[i % 6] = lengths[i / 6];
-    assert_refused(picture, buffer, i % 6 < 2 ? "Error: The buffer*" : "Error: A crop meta*");
+    guint *fields[FIELDS] = {&meta->width, &meta->height, &crop->x,
+                             &crop->y,     &crop->width,  &crop->height};
+    *fields[field] = length;
+    assert_refused(picture, buffer,
+                   field < FRAME_FIELDS ? "Error: The buffer*" : "Error: A crop meta*");
   }
 }
 
 static void test_impossible_layouts(void) {
+  static const guint lengths[] = {1 << 30, G_MAXINT, 1U << 31, G_MAXUINT};
   for (const CuvFormat *format = formats_of(subject()); *format != CUV_FORMAT_COUNT; format++) {
     g_autoptr(Picture) picture = picture_new(*format, WIDTH, HEIGHT);
     gboolean is_first = format == formats_of(subject());
     if (is_first || *format == CUV_FORMAT_I420)
       check_false_plane(picture, picture->image.n_planes - 1);
-    if (is_first)
-      check_false_sizes(picture);
+    for (gsize i = 0; is_first && i < G_N_ELEMENTS(lengths); i++)
+      check_false_length(picture, lengths[i]);
     assert_refused(picture, gst_buffer_new(), "Error: The buffer has 0 bytes*");
   }
 }
@@ -84,7 +86,7 @@ static GstBuffer *spread_out(const Picture *picture, gsize offset, int stride, g
   return buffer;
 }
 
-static char *outcome_with_results(const Picture *picture, GstBuffer *buffer) {
+static char *outcome_of(const Picture *picture, GstBuffer *buffer) {
   g_autofree char *line = subject_line("");
   g_autoptr(Rig) rig = rig_new("%s", line);
   return outcome_of_buffer(rig, picture, buffer);
@@ -98,13 +100,13 @@ static void test_unusual_layouts(void) {
   for (const CuvFormat *format = formats_of(subject()); *format != CUV_FORMAT_COUNT; format++) {
     g_autoptr(Picture) picture = picture_new(*format, WIDTH, HEIGHT);
     picture_fill_random_bytes(picture);
-    g_autofree char *expected = outcome_with_results(picture, buffer_of_picture(picture));
+    g_autofree char *expected = outcome_of(picture, buffer_of_picture(picture));
     g_assert_false(g_str_has_prefix(expected, "Error"));
     for (int i = 0; i < rounds(G_N_ELEMENTS(layouts)); i++) {
       /* Memory between the rows is never touched, and so costs nothing. */
       gsize size = layouts[i].offset + (gsize)layouts[i].stride * HEIGHT;
       guint8 *bytes = guarded_new(size, PICTURE_GUARD_BEFORE);
-      g_autofree char *outcome = outcome_with_results(
+      g_autofree char *outcome = outcome_of(
           picture, spread_out(picture, layouts[i].offset, layouts[i].stride, bytes, size));
       g_assert_cmpstr(outcome, ==, expected);
       guarded_free(bytes, size);

@@ -32,15 +32,18 @@ GPtrArray *own_properties(const char *element) {
 }
 
 char *subject_line(const char *settings) {
-  static const char *const needs[][3] = {
+  static const struct {
+    const char *element, *before, *settings;
+  } needs[] = {
       {"cudacorrect", "", "pedestal=5"},
       {"visionalarm", "cudahistogram ! ", "above=100"},
       {"visionoverlay", "cudahistogram ! cudalabel threshold=100 contours=true ! ", ""},
       {"visionreport", "cudahistogram ! ", ""},
   };
   for (gsize i = 0; i < G_N_ELEMENTS(needs); i++)
-    if (g_str_equal(subject(), needs[i][0]))
-      return g_strdup_printf("%s%s name=it %s %s", needs[i][1], subject(), needs[i][2], settings);
+    if (g_str_equal(subject(), needs[i].element))
+      return g_strdup_printf("%s%s name=it %s %s", needs[i].before, subject(), needs[i].settings,
+                             settings);
   return g_strdup_printf("%s name=it %s", subject(), settings);
 }
 
@@ -51,9 +54,10 @@ const CuvFormat *formats_of(const char *element) {
   static const CuvFormat any[] = {CUV_FORMAT_GRAY16_LE, CUV_FORMAT_GRAY16_BE, CUV_FORMAT_GRAY8,
                                   CUV_FORMAT_RGB,       CUV_FORMAT_RGBA,      CUV_FORMAT_NV12,
                                   CUV_FORMAT_I420,      CUV_FORMAT_COUNT};
+  static const char *const grey_only[] = {"cudacorrect", "cudalevels", "visiontestsrc", NULL};
   if (g_str_equal(element, "visionoverlay"))
     return drawable;
-  return strstr("cudacorrect cudalevels visiontestsrc", element) ? grey : any;
+  return g_strv_contains(grey_only, element) ? grey : any;
 }
 
 static void append_steady_fields(GString *text, const char *json, gsize length) {
@@ -109,11 +113,6 @@ char *outcome_of_buffer(Rig *rig, const Picture *picture, GstBuffer *buffer) {
   if (!g_str_equal(subject(), "visionreport"))
     append_checksum(text, rig, out);
   return g_string_free(text, FALSE);
-}
-
-void assert_matches(const char *text, const char *glob) {
-  if (!text || !g_pattern_match_simple(glob, text))
-    g_error("\"%.2000s\" does not match \"%s\"", text, glob);
 }
 
 int main(int argc, char **argv) {

@@ -29,8 +29,6 @@ GstBuffer *buffer_over_picture(const Picture *picture);
  * what came out; or "Error: " and the first error's text. */
 char *outcome_of_buffer(Rig *rig, const Picture *picture, GstBuffer *buffer);
 
-void assert_matches(const char *text, const char *glob);
-
 void add_guard_tests(void);
 void add_layout_tests(void);
 void add_manual_tests(void);

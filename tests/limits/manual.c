@@ -3,15 +3,16 @@
 
 static gboolean is_number(const GParamSpec *spec) {
   GType type = spec->value_type;
-  return type == GST_TYPE_ARRAY || (type >= G_TYPE_INT && type <= G_TYPE_UINT64) ||
-         type == G_TYPE_DOUBLE;
+  gboolean is_integer = type >= G_TYPE_INT && type <= G_TYPE_UINT64;
+  return is_integer || type == G_TYPE_DOUBLE || type == GST_TYPE_ARRAY;
 }
 
 static void check_help(GParamSpec *spec) {
   const char *help = g_param_spec_get_blurb(spec);
   const char *units = "counts|pixels|seconds|units?\\b|bits|percent|fraction|how many|number|"
                       "multiple|power|digits|the most";
-  if (!help || !g_regex_match_simple("^\\S+( \\S+){2}", help, 0, 0))
+  const char *three_words = "^\\S+( \\S+){2}";
+  if (!help || !g_regex_match_simple(three_words, help, 0, 0))
     g_test_fail_printf("%s %s has no help", subject(), spec->name);
   else if (is_number(spec) && !g_regex_match_simple(units, help, G_REGEX_CASELESS, 0))
     g_test_fail_printf("The help of %s %s gives no unit", subject(), spec->name);

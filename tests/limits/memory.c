@@ -117,15 +117,11 @@ static char *push_under_cap(const Case *test, const Picture *picture, gssize roo
 static char *play_source_under_cap(gssize room) {
   g_autoptr(GstElement) pipeline = pipeline_new(
       "visiontestsrc is-live=true num-buffers=1 ! video/x-raw,width=4096,height=4096 ! fakesink");
-  g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
   /* The streaming thread may need a new stack. */
   cap_memory(room < 0 ? room : room + (16 << 20));
-  gst_element_set_state(pipeline, GST_STATE_PLAYING);
-  g_autoptr(GstMessage) end =
-      gst_bus_timed_pop_filtered(bus, 120 * GST_SECOND, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+  char *error = pipeline_try(pipeline);
   cap_memory(-1);
-  gst_element_set_state(pipeline, GST_STATE_NULL);
-  return GST_MESSAGE_TYPE(end) == GST_MESSAGE_ERROR ? message_text(end) : NULL;
+  return error;
 }
 
 static char *run_under_cap(const Case *test, const Picture *picture, gssize room) {
@@ -201,9 +197,9 @@ static void test_full_device(void) {
   }
   for (guint i = 0; i < blocks->len; i++)
     gpu->class->release(gpu, CUV_SIDE_DEVICE, blocks->pdata[i]);
+  use_test_backend("cpu");
   for (gsize i = 0; i < G_N_ELEMENTS(lines); i++) {
-    g_autoptr(Rig) on_cpu = rig_new("%.*s backend=cpu%s", (int)strcspn(lines[i], " "), lines[i],
-                                    lines[i] + strcspn(lines[i], " "));
+    g_autoptr(Rig) on_cpu = rig_new("%s", lines[i]);
     g_autoptr(Picture) expected = rig_process(on_cpu, picture);
     g_autoptr(Picture) recovered = rig_process(rigs[i], picture);
     picture_assert_equal(recovered, expected);

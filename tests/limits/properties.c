@@ -7,7 +7,9 @@
 #define SCENE "visiontestsrc num-buffers=2 ! video/x-raw,width=67,height=45"
 
 /* In each of its element's lines, some other properties matter. */
-static const char *const lines[][2] = {
+static const struct {
+  const char *element, *line;
+} lines[] = {
     {"cudabilateral", SCENE " ! cudabilateral name=it"},
     {"cudacorrect", SCENE " ! cudacorrect name=it pedestal=5"},
     {"cudahistogram", SCENE " ! cudahistogram name=it post-counts=true"},
@@ -59,24 +61,19 @@ static Outcome run(const char *line, const char *const *settings) {
   g_autoptr(GstElement) pipeline = pipeline_new("%s ! fakesink name=end signal-handoffs=1", line);
   g_autoptr(GstElement) it = gst_bin_get_by_name(GST_BIN(pipeline), "it");
   g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "end");
-  g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
   g_signal_connect(sink, "handoff", G_CALLBACK(take_frame), &outcome);
   for (; *settings; settings += 2)
     gst_util_set_object_arg(G_OBJECT(it), settings[0], settings[1]);
-  gst_element_set_state(pipeline, GST_STATE_PLAYING);
-  g_autoptr(GstMessage) end =
-      gst_bus_timed_pop_filtered(bus, 120 * GST_SECOND, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
-  g_assert_nonnull(end);
-  if (GST_MESSAGE_TYPE(end) == GST_MESSAGE_ERROR)
-    outcome.error = message_text(end);
-  gst_element_set_state(pipeline, GST_STATE_NULL);
+  outcome.error = pipeline_try(pipeline);
   return outcome;
 }
 
 static Outcome run_on_cpu(const char *line, const char *const *settings) {
-  g_autoptr(GRegex) ours = g_regex_new("\\bcuda[a-z]+", 0, 0, NULL);
-  g_autofree char *on_cpu = g_regex_replace(ours, line, -1, 0, "\\0 backend=cpu", 0, NULL);
-  return run(on_cpu, settings);
+  const char *backend = test_backend();
+  use_test_backend("cpu");
+  Outcome outcome = run(line, settings);
+  use_test_backend(backend);
+  return outcome;
 }
 
 static void assert_same(const Outcome *a, const Outcome *b) {
@@ -149,7 +146,8 @@ static void add_doubles(GPtrArray *values, gboolean as_list, const GParamSpecDou
 
 static void add_integers(GPtrArray *values, gint64 least, gint64 most, gint64 type_least,
                          gint64 type_most, gboolean inside) {
-  gint64 ends[] = {least - !inside, most + !inside};
+  int beyond = inside ? 0 : 1;
+  gint64 ends[] = {least - beyond, most + beyond};
   for (gsize i = 0; i < G_N_ELEMENTS(ends); i++)
     if (ends[i] >= type_least && ends[i] <= type_most)
       g_ptr_array_add(values, g_strdup_printf("%" G_GINT64_FORMAT, ends[i]));
@@ -205,10 +203,16 @@ static GPtrArray *settable_properties(void) {
 static GPtrArray *subject_lines(void) {
   GPtrArray *found = g_ptr_array_new();
   for (gsize i = 0; i < G_N_ELEMENTS(lines); i++)
-    if (g_str_equal(lines[i][0], subject()))
-      g_ptr_array_add(found, (gpointer)lines[i][1]);
+    if (g_str_equal(lines[i].element, subject()))
+      g_ptr_array_add(found, (gpointer)lines[i].line);
   g_assert_cmpuint(found->len, >, 0);
   return found;
+}
+
+static void check_extremes(const char *line, GParamSpec *spec) {
+  g_autoptr(GPtrArray) values = extremes_of(spec, TRUE);
+  for (guint i = 0; i < values->len; i++)
+    check_settings(line, (const char *[]){spec->name, values->pdata[i], NULL});
 }
 
 static void test_each_extreme(void) {
@@ -216,15 +220,13 @@ static void test_each_extreme(void) {
     return;
   g_autoptr(GPtrArray) own_lines = subject_lines();
   g_autoptr(GPtrArray) specs = settable_properties();
-  for (guint i = 0; i < specs->len * own_lines->len; i++) {
-    GParamSpec *spec = specs->pdata[i % specs->len];
-    /* Inherited properties act alike in every line. */
-    if (i >= specs->len && g_str_has_prefix(g_type_name(spec->owner_type), "Cuv"))
-      continue;
-    g_autoptr(GPtrArray) values = extremes_of(spec, TRUE);
-    for (guint j = 0; j < values->len; j++)
-      check_settings(own_lines->pdata[i / specs->len],
-                     (const char *[]){spec->name, values->pdata[j], NULL});
+  for (guint line = 0; line < own_lines->len; line++) {
+    for (guint i = 0; i < specs->len; i++) {
+      GParamSpec *spec = specs->pdata[i];
+      /* Inherited properties act alike in every line. */
+      if (line == 0 || !g_str_has_prefix(g_type_name(spec->owner_type), "Cuv"))
+        check_extremes(own_lines->pdata[line], spec);
+    }
   }
 }
 
@@ -297,7 +299,9 @@ static void test_a_bad_level_leaves_auto_on(void) {
 #define TINY "2.2250738585072014e-308"
 
 /* An extreme, and ordinary settings that must give the same on this scene. */
-static const char *const equals[][3] = {
+static const struct {
+  const char *element, *extreme, *ordinary;
+} equals[] = {
     {"cudabilateral", "sigma-color=" TINY, "radius=0"},
     {"cudabilateral", "sigma-space=" TINY, "radius=0"},
     {"cudabilateral", "sigma-color=" MOST " sigma-space=" MOST, "sigma-color=1e7 sigma-space=1e4"},
@@ -327,17 +331,19 @@ static Outcome run_subject(const char *settings) {
 
 static void test_extremes_give_the_right_answer(void) {
   for (gsize i = 0; i < G_N_ELEMENTS(equals); i++) {
-    if (!g_str_equal(equals[i][0], subject()))
+    if (!g_str_equal(equals[i].element, subject()))
       continue;
-    g_test_message("%s", equals[i][1]);
-    g_auto(Outcome) extreme = run_subject(equals[i][1]);
-    g_auto(Outcome) ordinary = run_subject(equals[i][2]);
+    g_test_message("%s", equals[i].extreme);
+    g_auto(Outcome) extreme = run_subject(equals[i].extreme);
+    g_auto(Outcome) ordinary = run_subject(equals[i].ordinary);
     assert_same(&extreme, &ordinary);
   }
 }
 
 static void test_cuts_past_every_sample(void) {
-  static const char *const cases[][2] = {
+  static const struct {
+    const char *settings, *foreground;
+  } cases[] = {
       {"threshold=" MOST, "0"},
       {"threshold=1e40 scale=1e-40", "0"},
       {"threshold=-1e308", "3015"},
@@ -348,8 +354,8 @@ static void test_cuts_past_every_sample(void) {
       {"mode=robust polarity=both sigma-factor=" MOST, "0"},
   };
   for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-    g_auto(Outcome) outcome = run_subject(cases[i][0]);
-    g_autofree char *expected = g_strconcat("*\"foreground\":", cases[i][1], ",*", NULL);
+    g_auto(Outcome) outcome = run_subject(cases[i].settings);
+    g_autofree char *expected = g_strconcat("*\"foreground\":", cases[i].foreground, ",*", NULL);
     assert_matches(outcome.results->str, expected);
   }
 }
@@ -359,8 +365,8 @@ void add_property_tests(void) {
   add_test_of_each_element("extremes-together", test_extremes_together);
   add_test_of_each_element("out-of-range", test_values_out_of_range_stop_the_start);
   for (gsize i = 0; i < G_N_ELEMENTS(equals); i++) {
-    g_autofree char *path = g_strconcat("limits/right-answer/", equals[i][0], NULL);
-    if (i == 0 || !g_str_equal(equals[i][0], equals[i - 1][0]))
+    g_autofree char *path = g_strconcat("limits/right-answer/", equals[i].element, NULL);
+    if (i == 0 || !g_str_equal(equals[i].element, equals[i - 1].element))
       add_element_test(path, test_extremes_give_the_right_answer);
   }
   add_element_test("limits/cuts-past-every-sample/cudalabel", test_cuts_past_every_sample);

@@ -54,8 +54,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_clear)
 static Output process(Size size, const char *settings) {
   g_autofree char *line = subject_line(settings);
   g_autoptr(Rig) rig = rig_new("%s", line);
-  if (push_black_frame(rig, size) != GST_FLOW_OK)
-    rig_assert_problem(rig, GST_MESSAGE_ERROR, "no error");
+  rig_assert_flowed(rig, push_black_frame(rig, size));
   Output output = {gst_harness_pull(rig->harness), .result = rig_take_result(rig, subject())};
   g_autoptr(GstCaps) caps = rig_output_caps(rig);
   gst_video_info_init(&output.info);
@@ -79,9 +78,10 @@ static gint64 pixels_of(Size size) {
 
 static void assert_pixels(const Output *output, Size size, int background, int last) {
   g_assert_cmpint(value_at(output, -1, -1), ==, last);
+  if (pixels_of(size) > 1)
+    g_assert_cmpint(value_at(output, 0, 0), ==, background);
   for (int i = 0; i < 1000; i++) {
-    int x = i ? random_between(0, size.width - 1) : 0,
-        y = i ? random_between(0, size.height - 1) : 0;
+    int x = random_between(0, size.width - 1), y = random_between(0, size.height - 1);
     if (x < size.width - 1 || y < size.height - 1)
       g_assert_cmpint(value_at(output, x, y), ==, background);
   }
@@ -180,7 +180,8 @@ static void check_test_source(Size size) {
   g_assert_nonnull(sample);
   Output output = {gst_sample_get_buffer(sample)};
   g_assert_true(gst_video_info_from_caps(&output.info, gst_sample_get_caps(sample)));
-  g_assert_cmpint(value_at(&output, -1, -1), ==, lround(7420 - 20.0 / size.height) % 256);
+  long background_of_last_row = lround(7420 - 20.0 / size.height);
+  g_assert_cmpint(value_at(&output, -1, -1), ==, background_of_last_row % 256);
 }
 
 static const struct {
@@ -230,6 +231,7 @@ static const struct {
     {"wide", {"GRAY16_LE", (1 << 30) - 64, 1}}, {"wide-colour", {"RGBA", (1 << 29) - 32, 1}},
 };
 
+/* The path is /BACKEND/limits/huge/NAME/ELEMENT. */
 static void test_huge(void) {
   g_auto(GStrv) path = g_strsplit(g_test_get_path(), "/", -1);
   gsize i = 0;
@@ -264,13 +266,9 @@ static void test_too_large(void) {
     g_autoptr(GstElement) pipeline = pipeline_new(
         "%s ! video/x-raw,format=%s,width=%d,height=%d,framerate=25/1 ! %s ! fakesink",
         is_source ? line : "fakesrc", format, sides[i][0], sides[i][1], is_source ? "queue" : line);
-    g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
-    gst_element_set_state(pipeline, GST_STATE_PLAYING);
-    g_autoptr(GstMessage) error =
-        gst_bus_timed_pop_filtered(bus, 60 * GST_SECOND, GST_MESSAGE_ERROR);
-    gst_element_set_state(pipeline, GST_STATE_NULL);
+    g_autofree char *error = pipeline_try(pipeline);
     g_autofree char *expected = g_strdup_printf("*%d*%d*", sides[i][0], sides[i][1]);
-    assert_message_text(error, expected);
+    assert_matches(error, expected);
   }
 }
 

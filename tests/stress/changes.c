@@ -26,15 +26,15 @@ static void change_caps(Plant *plant) {
 
 /* Their effect is not judged, but they must not disturb what is. */
 static void change_the_rest(Plant *plant) {
-  static const char *const changes[][4] = {{"overlay", "font", "Sans", "Monospace Bold"},
-                                           {"overlay", "text-size", "6", "9"},
-                                           {"overlay", "contours", "0", "1"},
-                                           {"histogram", "unit", "counts", "K"},
-                                           {"alarm", "field", "max", "max"},
-                                           {"source", "objects", "2", "9"},
-                                           {"source", "seed", "1", "2"}};
-  const char *const *change = changes[random_between(0, G_N_ELEMENTS(changes) - 1)];
-  plant_set(plant, change[0], change[1], change[random_between(2, 3)]);
+  static const Dial rest[] = {{"overlay", "font", {"Sans", "Monospace Bold"}},
+                              {"overlay", "text-size", {"6", "9"}},
+                              {"overlay", "contours", {"0", "1"}},
+                              {"histogram", "unit", {"counts", "K"}},
+                              {"alarm", "field", {"max", "max"}},
+                              {"source", "objects", {"2", "9"}},
+                              {"source", "seed", {"1", "2"}}};
+  const Dial *dial = &rest[random_between(0, G_N_ELEMENTS(rest) - 1)];
+  plant_set(plant, dial->element, dial->property, dial->values[random_between(0, 1)]);
 }
 
 static void read_every_property(const GValue *item, gpointer unused) {

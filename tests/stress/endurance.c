@@ -15,7 +15,6 @@ enum {
   HEIGHT = 4,
   LAP = 7,
   WARM_FRAMES = 500,
-  /* What allocators keep at hand comes and goes. It is far less than a byte for each frame. */
 };
 
 typedef struct {
@@ -44,7 +43,8 @@ typedef struct {
 
 /* Every pipeline stands between two frames while this counts. */
 static void take_account(Race *race, Account *account) {
-  if (pthread_barrier_wait(&race->barrier) != 0)
+  gboolean is_chosen = pthread_barrier_wait(&race->barrier) != 0;
+  if (is_chosen)
     *account = (Account){ledger_heap_bytes(), ledger_objects_made()};
   pthread_barrier_wait(&race->barrier);
 }

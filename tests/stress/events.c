@@ -17,9 +17,10 @@ static void test_flushing_seeks(void) {
   for (int round = 0; round < rounds(100); round++) {
     GstClockTime time = random_between(0, 1000) * PLANT_FRAME_DURATION;
     gboolean ends = round % 10 == 9;
+    double rate = round % 4 + 1;
     GstEvent *seek = gst_event_new_seek(
-        round % 4 + 1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET, time,
-        GST_SEEK_TYPE_SET, ends ? time + 2 * PLANT_FRAME_DURATION : GST_CLOCK_TIME_NONE);
+        rate, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET, time, GST_SEEK_TYPE_SET,
+        ends ? time + 2 * PLANT_FRAME_DURATION : GST_CLOCK_TIME_NONE);
     /* As a bin does, which would send it up every branch. */
     GST_STATE_LOCK(plant->pipeline);
     g_assert_true(gst_pad_push_event(pad_called(plant->pipeline, pads[round % 3]), seek));
@@ -43,10 +44,10 @@ typedef struct {
 
 static void send_frame(Feed *feed, const Picture *shape, GstClockTime time) {
   GstBuffer *buffer = noise_like(shape);
-  int clues = random_between(0, 7);
-  GST_BUFFER_PTS(buffer) = clues & 1 ? time : GST_CLOCK_TIME_NONE;
-  GST_BUFFER_DURATION(buffer) = clues & 2 ? PLANT_FRAME_DURATION : GST_CLOCK_TIME_NONE;
-  GST_BUFFER_FLAG_SET(buffer, clues & 4 ? GST_BUFFER_FLAG_GAP | GST_BUFFER_FLAG_DISCONT : 0);
+  GST_BUFFER_PTS(buffer) = g_test_rand_bit() ? time : GST_CLOCK_TIME_NONE;
+  GST_BUFFER_DURATION(buffer) = g_test_rand_bit() ? PLANT_FRAME_DURATION : GST_CLOCK_TIME_NONE;
+  if (g_test_rand_bit())
+    GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_GAP | GST_BUFFER_FLAG_DISCONT);
   GST_BUFFER_OFFSET(buffer) = feed->frames++;
   g_assert_cmpint(plant_feed(feed->plant, buffer), ==, GST_FLOW_OK);
 }

@@ -42,7 +42,7 @@ static void test_calls_fail_under_the_plant(void) {
   g_autofree char *frames = g_strdup_printf("%d", FRAMES);
   plant_set(plant, "source", "num-buffers", frames);
   assert_plays(plant);
-  int step = is_long_run() ? 1 : 700 / rounds(100), calls = 0;
+  int step = is_long_run() ? 1 : step_size(7), calls = 0;
   for (int run = 0; play_with_failure(plant, calls, run % 2 ? FAIL_FOR_GOOD : FAIL_ONCE); run++) {
     g_assert_cmpint(ledger_objects_held(), ==, held);
     calls += step;
@@ -61,7 +61,7 @@ static void test_next_frame_is_right(void) {
   plant_set_state(plant, GST_STATE_PLAYING);
   plant_start_stream(plant, "stream", shape, &segment);
   int calls = 0;
-  for (const char *failed_call = ""; failed_call; calls += 10 / rounds(10)) {
+  for (const char *failed_call = ""; failed_call; calls += step_size(1)) {
     g_assert_cmpint(plant_feed(plant, noise_like(shape)), ==, GST_FLOW_OK);
     plant->may_fail = TRUE;
     ledger_fail_after(calls, FAIL_ONCE);

@@ -85,7 +85,7 @@ static CUresult wait_for_stream(CUstream stream) {
 
 typedef struct {
   const Case *test;
-  GstElement *pipeline;
+  GstElement *pipeline, *it;
   GBytes *expected[FRAMES]; /* From a run with no failure. */
   int frames, frames_after_failure;
 } Run;
@@ -108,9 +108,8 @@ static GstPadProbeReturn take_frame(GstPad *pad, GstPadProbeInfo *info, gpointer
     GST_PAD_PROBE_INFO_FLOW_RETURN(info) = GST_FLOW_ERROR;
     return GST_PAD_PROBE_HANDLED;
   }
-  g_autoptr(GstElement) it = gst_bin_get_by_name(GST_BIN(run->pipeline), "it");
-  if (it)
-    run->test->act(it, run->frames);
+  if (run->test->act)
+    run->test->act(run->it, run->frames);
   GBytes **expected = &run->expected[run->frames++];
   if (!*expected)
     *expected = g_bytes_ref(pixels);
@@ -119,39 +118,39 @@ static GstPadProbeReturn take_frame(GstPad *pad, GstPadProbeInfo *info, gpointer
   return GST_PAD_PROBE_OK;
 }
 
-/* Returns whether there were so many calls. */
-static gboolean play(Run *run, int calls, FailureKind kind) {
-  g_autoptr(GstBus) bus = gst_element_get_bus(run->pipeline);
-  run->frames = run->frames_after_failure = 0;
-  /* A captured frame outlasts a stop, and setting the property forgets it. */
-  g_autoptr(GstElement) it = gst_bin_get_by_name(GST_BIN(run->pipeline), "it");
-  if (run->test->act == start_capture)
-    g_object_set(it, "dark", NULL, NULL);
-  ledger_fail_after(calls, kind);
-  gst_element_set_state(run->pipeline, GST_STATE_PLAYING);
-  g_autoptr(GstMessage) end =
-      gst_bus_timed_pop_filtered(bus, 120 * GST_SECOND, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
-  g_assert_nonnull(end);
-  const char *failed_call = ledger_failed_call();
-  if (!failed_call)
-    ledger_stop_failing();
-  gst_element_set_state(run->pipeline, GST_STATE_NULL);
-  ledger_stop_failing();
-  g_assert_cmpint(fake_driver_live_objects(), ==, 0);
-  if (!failed_call) {
-    g_assert_cmpint(GST_MESSAGE_TYPE(end), ==, GST_MESSAGE_EOS);
-    g_assert_cmpint(run->frames, ==, FRAMES);
-    return FALSE;
-  }
+static void assert_failure_was_reported(const Run *run, GstMessage *end, const char *failed_call) {
   if (GST_MESSAGE_TYPE(end) != GST_MESSAGE_ERROR)
-    g_error("Call %d, %s, failed with no error", calls, failed_call);
+    g_error("%s failed with no error", failed_call);
   g_assert_true(g_str_has_prefix(G_OBJECT_TYPE_NAME(GST_MESSAGE_SRC(end)), "Cuda"));
   g_autofree char *glob = g_strdup_printf("*%s* failed: as the test asked*", failed_call);
   assert_message_text(end, glob);
   /* GStreamer tries a map again. Any other failure must keep the frame from coming out. */
   if (run->frames_after_failure > 0)
     assert_message_text(end, "A frame cannot be mapped*");
-  return TRUE;
+}
+
+/* Returns whether there were so many calls. */
+static gboolean play(Run *run, int calls, FailureKind kind) {
+  run->frames = run->frames_after_failure = 0;
+  /* A captured frame outlasts a stop, and setting the property forgets it. */
+  if (run->test->act == start_capture)
+    g_object_set(run->it, "dark", NULL, NULL);
+  ledger_fail_after(calls, kind);
+  g_autoptr(GstMessage) end = pipeline_play(run->pipeline);
+  const char *failed_call = ledger_failed_call();
+  /* A driver that has failed for good goes on failing during the stop. */
+  if (!failed_call)
+    ledger_stop_failing();
+  gst_element_set_state(run->pipeline, GST_STATE_NULL);
+  ledger_stop_failing();
+  g_assert_cmpint(fake_driver_live_objects(), ==, 0);
+  if (failed_call) {
+    assert_failure_was_reported(run, end, failed_call);
+    return TRUE;
+  }
+  g_assert_cmpint(GST_MESSAGE_TYPE(end), ==, GST_MESSAGE_EOS);
+  g_assert_cmpint(run->frames, ==, FRAMES);
+  return FALSE;
 }
 
 static GstElement *build(const Case *test) {
@@ -165,15 +164,15 @@ static GstElement *build(const Case *test) {
 static void test_case(gconstpointer test) {
   use_test_backend("cuda");
   g_autoptr(GstElement) pipeline = build(test);
-  Run run = {test, pipeline};
+  g_autoptr(GstElement) it = gst_bin_get_by_name(GST_BIN(pipeline), "it");
+  Run run = {test, pipeline, it};
   gst_pad_add_probe(pad_called(pipeline, "sink.sink"), GST_PAD_PROBE_TYPE_BUFFER, take_frame, &run,
                     NULL);
   g_assert_false(play(&run, G_MAXINT, FAIL_ONCE));
-  int step = 10 / rounds(10);
   for (FailureKind kind = FAIL_ONCE; kind <= FAIL_IN_CONTEXT_CHANGE; kind++) {
     int calls = 0;
     while (play(&run, calls, kind))
-      calls += step;
+      calls += step_size(1);
     g_test_message("%d calls", calls);
     g_assert_cmpint(calls, >, 40);
   }

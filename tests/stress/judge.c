@@ -41,7 +41,7 @@ const Dial dials[DIAL_COUNT] = {
 
 /* What the files hold. */
 static Picture *darks[2], *flat, *listed;
-static CuvMask *masks[3];
+static CuvMask *masks[3]; /* By their places on the dials, so the last is NULL. */
 
 static Picture *write_image(const char *name, CuvFormat format, int low, int high) {
   Picture *picture = picture_new(format, PLANT_WIDTH, PLANT_HEIGHT);
@@ -80,7 +80,9 @@ static int note_number(Judge *judge, DialName dial, double number) {
 }
 
 static const CuvMask *note_mask(Judge *judge, DialName dial, const CuvResult *result) {
-  int place = !result->mask ? 2 : !g_str_equal(result->mask->name, masks[0]->name);
+  int place = 0;
+  while (masks[place] && !(result->mask && g_str_equal(result->mask->name, masks[place]->name)))
+    place++;
   judge->seen[dial][place]++;
   return masks[place];
 }
@@ -118,8 +120,10 @@ static void check_correction(Judge *judge, const Picture *in, const Picture *out
 }
 
 static void check_filter(Judge *judge, const Picture *in, const Picture *out) {
-  if (note_number(judge, DIAL_RADIUS, !are_equal(in, out)) > 0)
-    reference_assert_bilateral(&(CuvBilateralSettings){.radius = 1, .iterations = 1}, in, out);
+  int radius = are_equal(in, out) ? 0 : 1;
+  note_number(judge, DIAL_RADIUS, radius);
+  if (radius > 0)
+    reference_assert_bilateral(&(CuvBilateralSettings){.radius = radius, .iterations = 1}, in, out);
 }
 
 static void check_histogram(Judge *judge, const CuvHistogramResult *result, const Picture *in) {
@@ -179,8 +183,12 @@ void judge_turned(Judge *judge, GstSample *sample) {
   const CuvPlacementMeta *meta = (CuvPlacementMeta *)gst_buffer_get_meta(
       gst_sample_get_buffer(sample), cuv_placement_meta_api_get_type());
   const CuvAffine *move = &meta->to_present;
-  CuvOrientation turn = {move->xx + move->yx < 0, move->xy + move->yy < 0, move->xx == 0};
-  judge->seen[DIAL_DIRECTION][turn.mirror_x + 2 * turn.mirror_y + 4 * !turn.swap_axes]++;
+  CuvOrientation turn = {.mirror_x = move->xx + move->yx < 0,
+                         .mirror_y = move->xy + move->yy < 0,
+                         .swap_axes = move->xx == 0};
+  /* The dial's values are in this order. */
+  int place = turn.mirror_x + 2 * turn.mirror_y + 4 * !turn.swap_axes;
+  judge->seen[DIAL_DIRECTION][place]++;
   g_autoptr(Picture) in = picture_of_sample(witnessed(sample, AT_FORK));
   g_autoptr(Picture) out = picture_of_sample(sample);
   reference_assert_transpose(turn, in, out);
@@ -192,7 +200,10 @@ void judge_painted(Judge *judge, GstSample *sample) {
                                            CUV_LABEL_OUTPUT_NONE};
   g_autoptr(Picture) in = picture_of_sample(witnessed(sample, AT_FORK));
   g_autoptr(Picture) out = picture_of_sample(sample);
-  int place = out->image.format == in->image.format ? 2 : out->image.format == CUV_FORMAT_RGBA;
+  const CuvFormat formats[] = {CUV_FORMAT_GRAY8, CUV_FORMAT_RGBA, in->image.format};
+  gsize place = 0;
+  while (formats[place] != out->image.format)
+    g_assert_cmpuint(++place, <, G_N_ELEMENTS(formats));
   judge->seen[DIAL_OUTPUT][place]++;
   CuvLabelSettings settings = CUV_LABEL_DEFAULTS;
   settings.mode = CUV_LABEL_MODE_OTSU;

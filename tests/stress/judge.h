@@ -36,7 +36,8 @@ enum {
   PLANT_HEIGHT = 26,
 };
 
-/* A property, and values whose effect shows on a frame. A plant starts with the first. */
+/* A property, and values whose effect shows on a frame. A value's index is its place on the dial,
+ * and a plant starts at place 0. */
 typedef struct {
   const char *element, *property;
   const char *values[MOST_DIAL_VALUES + 1];

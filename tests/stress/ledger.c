@@ -31,13 +31,13 @@ typedef struct {
 
 static Entry describe(const char *name, GCallback real) {
   gboolean frees = g_regex_match_simple("Free|Destroy", name, 0, 0);
-  return (Entry){name,
-                 (AnyCall)real,
-                 g_regex_match_simple("Alloc|Create", name, 0, 0),
-                 frees,
-                 g_str_has_suffix(name, "Current"),
-                 !frees && !g_regex_match_simple("Release|Unload|Error", name, 0, 0),
-                 g_regex_match_simple("Synchronize|Pop", name, 0, 0)};
+  return (Entry){.name = name,
+                 .real = (AnyCall)real,
+                 .makes = g_regex_match_simple("Alloc|Create", name, 0, 0),
+                 .frees = frees,
+                 .changes_context = g_str_has_suffix(name, "Current"),
+                 .may_fail = !frees && !g_regex_match_simple("Release|Unload|Error", name, 0, 0),
+                 .acts_anyway = g_regex_match_simple("Synchronize|Pop", name, 0, 0)};
 }
 
 static gboolean is_time_to_fail(const char *name) {

@@ -11,7 +11,7 @@ void ledger_open(void);
 gint64 ledger_objects_made(void);
 gint64 ledger_objects_held(void);
 
-/* Whether a sanitizer has replaced malloc. */
+/* In bytes. What allocators keep at hand comes and goes by less than this. */
 #define LEDGER_HEAP_SLACK (64 << 10)
 
 /* The blocks that the C library and GLib keep at hand for each thread count as in use, and would
@@ -19,6 +19,7 @@ gint64 ledger_objects_held(void);
 void ledger_restart_without_caches(char **argv);
 /* Over all threads, and with what the driver keeps there. */
 gint64 ledger_heap_bytes(void);
+/* `growth` is in bytes. */
 void ledger_assert_heap_is_flat(gint64 growth);
 
 typedef enum {

@@ -11,7 +11,7 @@ typedef struct {
 } Task;
 
 gboolean is_long_run(void) {
-  return g_strcmp0(g_getenv("CUV_TEST_LONG"), "1") == 0;
+  return is_switched_on("CUV_TEST_LONG");
 }
 
 static gpointer run_task(gpointer data) {

@@ -30,16 +30,23 @@ static void take_frame(Branch *branch, GstPad *pad, GstBuffer *buffer) {
     judge_sample(plant, branch->name, sample);
 }
 
-static GstPadProbeReturn watch_branch(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+static GstPadProbeReturn watch_frames(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
   Branch *branch = data;
-  gboolean is_frame = GST_IS_BUFFER(info->data);
-  GstEventType event = is_frame ? GST_EVENT_UNKNOWN : GST_EVENT_TYPE(info->data);
-  if (is_frame)
-    take_frame(branch, pad, info->data);
+  take_frame(branch, pad, info->data);
   CUV_HOLD(&branch->plant->lock);
-  if (event == GST_EVENT_SEGMENT || (is_frame && !GST_CLOCK_TIME_IS_VALID(branch->first_time)))
-    branch->first_time = is_frame ? GST_BUFFER_PTS(info->data) : GST_CLOCK_TIME_NONE;
-  branch->frames += is_frame;
+  if (!GST_CLOCK_TIME_IS_VALID(branch->first_time))
+    branch->first_time = GST_BUFFER_PTS(info->data);
+  branch->frames++;
+  g_cond_broadcast(&branch->plant->changed);
+  return GST_PAD_PROBE_OK;
+}
+
+static GstPadProbeReturn watch_events(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+  Branch *branch = data;
+  GstEventType event = GST_EVENT_TYPE(info->data);
+  CUV_HOLD(&branch->plant->lock);
+  if (event == GST_EVENT_SEGMENT)
+    branch->first_time = GST_CLOCK_TIME_NONE;
   branch->gaps += event == GST_EVENT_GAP;
   branch->ends += event == GST_EVENT_EOS;
   g_cond_broadcast(&branch->plant->changed);
@@ -106,10 +113,12 @@ static void connect_watchers(Plant *plant) {
   gst_pad_add_probe(pad_called(pipeline, "report.sink"), GST_PAD_PROBE_TYPE_BUFFER, watch_report,
                     plant, NULL);
   for (BranchName name = 0; name < BRANCH_COUNT; name++) {
-    plant->branches[name] = (Branch){
+    Branch *branch = &plant->branches[name];
+    *branch = (Branch){
         plant, name, .kept = g_ptr_array_new_with_free_func((GDestroyNotify)gst_mini_object_unref)};
-    gst_pad_add_probe(pad_called(pipeline, sink_pads[name]), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM,
-                      watch_branch, &plant->branches[name], NULL);
+    GstPad *pad = pad_called(pipeline, sink_pads[name]);
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, watch_frames, branch, NULL);
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, watch_events, branch, NULL);
   }
 }
 

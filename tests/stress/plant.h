@@ -68,10 +68,11 @@ int plant_count_dials(const Plant *plant);
 /* Waits until the state is reached. */
 void plant_set_state(Plant *plant, GstState state);
 
-/* For a plant that is fed. The frame is noise of the size and format of `shape`, with no times. */
+/* For a plant that is fed. */
 void plant_send(Plant *plant, GstEvent *event);
 void plant_start_stream(Plant *plant, const char *id, const Picture *shape,
                         const GstSegment *segment);
+/* A frame of the size and format of `shape`, with no times. */
 GstBuffer *noise_like(const Picture *shape);
 GstFlowReturn plant_feed(Plant *plant, GstBuffer *frame);
 

@@ -9,9 +9,9 @@
 #define SINK " ! fakesink enable-last-sample=false "
 
 typedef struct {
-  const char *writer, *sink;
-  CuvOrientation turn; /* From the source to the sink. */
-  guint8 key;          /* The writer XORs every byte with this. */
+  const char *writer, *sink; /* Pads. A branch need not have a writer. */
+  CuvOrientation turn;       /* From the source to the sink. */
+  guint8 key;                /* The writer XORs every byte with this. */
   int frames;
 } Branch;
 
@@ -42,17 +42,22 @@ static GstPadProbeReturn check_frame(GstPad *pad, GstPadProbeInfo *info, gpointe
 
 /* `first` makes the shared frame: with a kernel if it mirrors, and otherwise by passing it on. */
 static void check_branches(const char *first, gboolean mirrors, const char *size, int frames) {
-  Branch branches[] = {{NULL, "reads.sink", {mirrors}},
-                       {NULL, "turns.sink", {mirrors, .swap_axes = true}},
-                       {"a.src", "writes.sink", {mirrors}, 0x55},
-                       {"b.src", "writes-and-turns.sink", {mirrors, .mirror_y = true}, 0x0f},
-                       {"c.src", "measures-and-writes.sink", {mirrors}, 0xf0}};
+  Branch branches[] = {
+      {NULL, "reads.sink", {.mirror_x = mirrors}},
+      {NULL, "turns.sink", {.mirror_x = mirrors, .swap_axes = true}},
+      {"a.src", "writes.sink", {.mirror_x = mirrors}, 0x55},
+      {"b.src", "writes-and-turns.sink", {.mirror_x = mirrors, .mirror_y = true}, 0x0f},
+      {"c.src", "measures-and-writes.sink", {.mirror_x = mirrors}, 0xf0}};
+  // clang-format off
   g_autoptr(GstElement) pipeline = pipeline_new(
-      "visiontestsrc num-buffers=%d ! video/x-raw,%s ! %s name=first ! tee name=t" QUEUE SINK
-      "name=reads" QUEUE "! cudatranspose" SINK "name=turns" QUEUE "name=a" SINK "name=writes" QUEUE
-      "name=b ! cudatranspose video-direction=vert" SINK "name=writes-and-turns" QUEUE
-      "! cudahistogram name=c post-messages=false" SINK "name=measures-and-writes",
+      "visiontestsrc num-buffers=%d ! video/x-raw,%s ! %s name=first ! tee name=t"
+      QUEUE SINK "name=reads"
+      QUEUE "! cudatranspose" SINK "name=turns"
+      QUEUE "name=a" SINK "name=writes"
+      QUEUE "name=b ! cudatranspose video-direction=vert" SINK "name=writes-and-turns"
+      QUEUE "! cudahistogram name=c post-messages=false" SINK "name=measures-and-writes",
       frames, size, first);
+  // clang-format on
   witness_at(pipeline, SOURCE_PAD, WITNESS_COPIES);
   for (Branch *branch = branches; branch < branches + G_N_ELEMENTS(branches); branch++) {
     if (branch->writer)

@@ -118,8 +118,8 @@ static void add_one(char *path, WorkerTest test) {
 void add_worker_test(const char *path, void (*test)(CuvWorker *worker)) {
   for (CuvCpuLevel level = 0; level < CUV_CPU_LEVEL_COUNT; level++)
     add_one(g_strdup_printf("/cpu-%s/%s", cuv_cpu_level_name(level), path),
-            (WorkerTest){test, FALSE, level});
-  add_one(g_strdup_printf("/cuda/%s", path), (WorkerTest){test, TRUE});
+            (WorkerTest){test, .level = level});
+  add_one(g_strdup_printf("/cuda/%s", path), (WorkerTest){test, .on_gpu = TRUE});
 }
 
 gboolean is_sanitized(void) {
@@ -129,6 +129,10 @@ gboolean is_sanitized(void) {
 
 int rounds(int usual) {
   return is_switched_on("CUV_TEST_BRIEF") ? cuv_divide_up(usual, 10) : usual;
+}
+
+int step_size(int usual) {
+  return is_switched_on("CUV_TEST_BRIEF") ? 10 * usual : usual;
 }
 
 gboolean skip_if_brief(void) {

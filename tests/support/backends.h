@@ -22,6 +22,9 @@ gboolean is_sanitized(void);
 /* `usual`; or a tenth of it under CUV_TEST_BRIEF=1, which is for slow checkers. */
 int rounds(int usual);
 
+/* For a loop that takes every `usual`th case: that; or ten times it under CUV_TEST_BRIEF=1. */
+int step_size(int usual);
+
 /* Under CUV_TEST_BRIEF=1, marks the test as skipped and returns TRUE. */
 gboolean skip_if_brief(void);
 

@@ -23,7 +23,7 @@ void guarded_free(guint8 *block, gsize size) {
          cuv_round_up(size, page_size()) + 2 * page_size());
 }
 
-/* It follows from the size, so that the test's random numbers are left alone. */
+/* A hash of the size decides, so that the test's random numbers are left alone. */
 PictureGuard guard_for(guint64 size) {
   const char *chosen = g_getenv("CUV_TEST_GUARD");
   gboolean is_before = chosen ? g_str_equal(chosen, "before") : size * 0x9e3779b97f4a7c15U >> 63;
@@ -71,9 +71,9 @@ Picture *picture_new_random_layout(CuvFormat format, int width, int height) {
   case 0:
     return picture_new(format, width, height);
   case 1:
-    return picture_new_padded(format, width, height, -row_units & 3, 0);
+    return picture_new_padded(format, width, height, cuv_round_up(row_units, 4) - row_units, 0);
   case 2:
-    return picture_new_padded(format, width, height, -row_units & 15, 0);
+    return picture_new_padded(format, width, height, cuv_round_up(row_units, 16) - row_units, 0);
   default:
     return picture_new_padded(format, width, height, random_between(0, 19), random_between(0, 19));
   }
@@ -144,6 +144,18 @@ void picture_fill_random_bytes(Picture *picture) {
         row[byte] = quick_random(&state) >> 24;
     }
   }
+}
+
+void fill_with_walk(Picture *picture, int jumps) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(g_test_rand_int());
+  guint16 sample = g_rand_int(random);
+  for (int y = 0; y < picture->image.height; y++)
+    for (int x = 0; x < picture->image.width; x++) {
+      guint32 bits = g_rand_int(random);
+      const int leaps[] = {128, -129, bits >> 8};
+      sample += (bits >> 10) % 6400 < (guint)jumps ? leaps[bits % 3] : (gint8)bits;
+      picture_set(picture, x, y, sample);
+    }
 }
 
 static void transfer(Picture *picture, CuvWorker *worker, CuvCopyDirection direction) {

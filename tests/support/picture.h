@@ -54,6 +54,9 @@ void picture_fill(Picture *picture, int value);
 void picture_fill_random(Picture *picture, int low, int high);
 /* Every byte of every plane's pixels, by the test's seed. */
 void picture_fill_random_bytes(Picture *picture);
+/* A frame for packs: a random walk through the whole range and over its ends, by every step that a
+ * byte holds. About `jumps` samples in 6,400 take a step that it just misses, or any step. */
+void fill_with_walk(Picture *picture, int jumps);
 guint8 *picture_pixel(const Picture *picture, int plane, int x, int y);
 
 /* Copies the picture to the worker's device, if that is not the host, and gives its image there. */

@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* Only to turn a hang into a failure, so it allows for compute-sanitizer. */
+#define PATIENCE (600 * GST_SECOND)
+
 typedef struct {
   void (*run)(void);
   const char *backend;
@@ -111,12 +114,16 @@ char *message_text(GstMessage *message) {
   return g_strdup(error->message);
 }
 
+void assert_matches(const char *text, const char *glob) {
+  if (!text || !g_pattern_match_simple(glob, text))
+    g_error("\"%.2000s\" does not match \"%s\"", text, glob);
+}
+
 void assert_message_text(GstMessage *message, const char *glob) {
   if (!message)
     g_error("No message said \"%s\"", glob);
   g_autofree char *text = message_text(message);
-  if (!g_pattern_match_simple(glob, text))
-    g_error("The message \"%s\" does not match \"%s\"", text, glob);
+  assert_matches(text, glob);
 }
 
 static void assert_no_problem(Rig *rig) {
@@ -221,11 +228,14 @@ Picture *rig_pull(Rig *rig) {
   return picture_of_buffer(buffer, caps);
 }
 
-Picture *rig_process(Rig *rig, const Picture *picture) {
-  GstFlowReturn flow = rig_push(rig, picture);
+void rig_assert_flowed(Rig *rig, GstFlowReturn flow) {
   if (flow != GST_FLOW_OK)
     assert_no_problem(rig);
   g_assert_cmpint(flow, ==, GST_FLOW_OK);
+}
+
+Picture *rig_process(Rig *rig, const Picture *picture) {
+  rig_assert_flowed(rig, rig_push(rig, picture));
   return rig_pull(rig);
 }
 
@@ -253,6 +263,13 @@ GstStructure *rig_take_result(Rig *rig, const char *name) {
   return message ? gst_structure_copy(gst_message_get_structure(message)) : NULL;
 }
 
+GstStructure *rig_measure(Rig *rig, const Picture *picture, const char *name) {
+  picture_free(rig_process(rig, picture));
+  GstStructure *message = rig_take_result(rig, name);
+  g_assert_nonnull(message);
+  return message;
+}
+
 void rig_assert_problem(Rig *rig, GstMessageType type, const char *glob) {
   g_autoptr(GstMessage) message = rig_take_message(rig, type, NULL);
   assert_message_text(message, glob);
@@ -272,19 +289,24 @@ GstElement *pipeline_new(const char *format, ...) {
   return pipeline;
 }
 
-void pipeline_run(GstElement *pipeline) {
+GstMessage *pipeline_play(GstElement *pipeline) {
   g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
-  g_autoptr(GstMessage) end =
-      gst_bus_timed_pop_filtered(bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+  GstMessage *end = gst_bus_timed_pop_filtered(bus, PATIENCE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+  if (!end)
+    g_error("The pipeline hangs");
+  return end;
+}
+
+char *pipeline_try(GstElement *pipeline) {
+  g_autoptr(GstMessage) end = pipeline_play(pipeline);
+  gst_element_set_state(pipeline, GST_STATE_NULL);
+  return GST_MESSAGE_TYPE(end) == GST_MESSAGE_ERROR ? message_text(end) : NULL;
+}
+
+void pipeline_run(GstElement *pipeline) {
+  g_autoptr(GstMessage) end = pipeline_play(pipeline);
   if (GST_MESSAGE_TYPE(end) == GST_MESSAGE_ERROR)
     g_error("%s: %s", GST_MESSAGE_SRC_NAME(end), message_text(end));
   gst_element_set_state(pipeline, GST_STATE_NULL);
-}
-
-GstStructure *rig_measure(Rig *rig, const Picture *picture, const char *name) {
-  picture_free(rig_process(rig, picture));
-  GstStructure *message = rig_take_result(rig, name);
-  g_assert_nonnull(message);
-  return message;
 }

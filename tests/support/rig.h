@@ -16,11 +16,11 @@ void add_gpu_element_test(const char *path, void (*test)(void));
 
 /* The running test's back end: "cpu" or "cuda". */
 const char *test_backend(void);
-/* For a program whose tests are not added as above. */
+/* For a test that is not added as above, or that compares two back ends. */
 void use_test_backend(const char *name);
 
-/* Sets that back end on each of our cuda* elements in a launch line, unless it starts with its own.
- */
+/* Sets that back end on each cuda* element of ours in a launch line, unless its first property is
+ * `backend`. */
 char *with_test_backend(const char *description);
 
 /* Unless every one of these stock elements exists, marks the test as skipped and returns TRUE. */
@@ -53,6 +53,8 @@ Picture *picture_of_buffer(GstBuffer *buffer, GstCaps *caps);
 GstFlowReturn rig_push(Rig *rig, const Picture *picture);
 GstFlowReturn rig_push_buffer(Rig *rig, GstBuffer *buffer);
 void rig_set_caps_of(Rig *rig, const Picture *picture);
+/* If a push failed, this fails the test with the element's error. */
+void rig_assert_flowed(Rig *rig, GstFlowReturn flow);
 
 GstCaps *rig_output_caps(Rig *rig);
 Picture *rig_pull(Rig *rig);
@@ -71,12 +73,17 @@ void rig_assert_problem(Rig *rig, GstMessageType type, const char *glob);
 /* For the errors and warnings that follow from the one that was asserted. */
 void rig_forget_problems(Rig *rig);
 
-/* A whole pipeline, which pipeline_run() plays to its end with no error. */
 GstElement *pipeline_new(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Plays it, and gives the message of its end or its first error. The caller stops it. */
+GstMessage *pipeline_play(GstElement *pipeline);
+/* Plays it as far as that, and stops it. Gives the error's text, or NULL. */
+char *pipeline_try(GstElement *pipeline);
+/* The same, but an error fails the test. */
 void pipeline_run(GstElement *pipeline);
 
 /* Of an error, warning or info message. */
 char *message_text(GstMessage *message);
 void assert_message_text(GstMessage *message, const char *glob);
+void assert_matches(const char *text, const char *glob);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)

@@ -80,16 +80,3 @@ void spy_assert_frugal(const char *chain, gboolean map_output) {
   g_assert_cmpuint(spy.bytes_up, ==, FRAMES * picture->block_size);
   g_assert_cmpuint(spy.bytes_down, ==, map_output ? FRAMES * picture->block_size : 0);
 }
-
-void fill_with_walk(Picture *picture, int jumps) {
-  GRand *random = g_rand_new_with_seed(g_test_rand_int());
-  guint16 sample = g_rand_int(random);
-  for (int y = 0; y < picture->image.height; y++)
-    for (int x = 0; x < picture->image.width; x++) {
-      guint32 bits = g_rand_int(random);
-      const int leaps[] = {128, -129, bits >> 8};
-      sample += (bits >> 10) % 6400 < (guint)jumps ? leaps[bits % 3] : (gint8)bits;
-      picture_set(picture, x, y, sample);
-    }
-  g_rand_free(random);
-}

@@ -3,7 +3,6 @@
 
 #include "tests/support/picture.h"
 
-#include <glib.h>
 #include <stdatomic.h>
 
 typedef struct {
@@ -19,8 +18,3 @@ Spy *spy_start(void);
 /* Sends frames through `chain`, which keeps their size in bytes, and asserts one upload
  * and one download (or none, if nothing maps) for each, and no allocation in steady state. */
 void spy_assert_frugal(const char *chain, gboolean map_output);
-
-/* A frame for packs: a random walk through the whole range and over its ends, by every step that a
- * byte holds. About `jumps` samples in 6,400 are a step that it just misses, or any value at all.
- */
-void fill_with_walk(Picture *picture, int jumps);
