@@ -10,6 +10,7 @@
 enum {
   SIDE = 1024,
   LARGE_BYTES = 256 << 10,
+  AMPLE_BYTES = 1 << 30,
 };
 
 typedef struct {
@@ -67,17 +68,32 @@ static void reserve_small_blocks(void) {
     g_free(blocks[i]);
 }
 
-/* A negative `room` lifts the cap. */
-static void cap_memory(gssize room) {
+static void limit_address_space(rlim_t bytes) {
   struct rlimit limit;
   g_assert_no_errno(getrlimit(RLIMIT_AS, &limit));
-  limit.rlim_cur = limit.rlim_max;
-  g_autofree char *pages = NULL;
-  if (room >= 0) {
-    g_assert_true(g_file_get_contents("/proc/self/statm", &pages, NULL, NULL));
-    limit.rlim_cur = g_ascii_strtoull(pages, NULL, 10) * sysconf(_SC_PAGESIZE) + room;
-  }
+  limit.rlim_cur = MIN(bytes, limit.rlim_max);
   g_assert_no_errno(setrlimit(RLIMIT_AS, &limit));
+}
+
+static gsize address_space_in_use(void) {
+  g_autofree char *pages = NULL;
+  g_assert_true(g_file_get_contents("/proc/self/statm", &pages, NULL, NULL));
+  return g_ascii_strtoull(pages, NULL, 10) * sysconf(_SC_PAGESIZE);
+}
+
+/* Earlier runs leave large holes in the heap, where a request would escape the cap. They are
+ * plugged for good. */
+static void cap_memory(gsize room) {
+  static GSList *plugs;
+  gsize in_use = address_space_in_use();
+  limit_address_space(in_use);
+  for (void *plug; (plug = g_try_malloc(LARGE_BYTES));)
+    plugs = g_slist_prepend(plugs, plug);
+  limit_address_space(in_use + room);
+}
+
+static void lift_cap(void) {
+  limit_address_space(RLIM_INFINITY);
 }
 
 /* As a tee's other branch does. */
@@ -97,7 +113,7 @@ static void prepare_overlay(Rig *rig, const Picture *picture, GstBuffer **shared
 }
 
 /* The first error's text, or NULL. */
-static char *push_under_cap(const Case *test, const Picture *picture, gssize room) {
+static char *push_under_cap(const Case *test, const Picture *picture, gsize room) {
   g_autoptr(Rig) rig = rig_new("%s", test->line);
   g_autoptr(GstBuffer) shared = NULL;
   GstBuffer *buffer = buffer_over_picture(picture);
@@ -108,23 +124,23 @@ static char *push_under_cap(const Case *test, const Picture *picture, gssize roo
   rig_set_caps_of(rig, picture);
   cap_memory(room);
   GstFlowReturn flow = rig_push_buffer(rig, buffer);
-  cap_memory(-1);
+  lift_cap();
   g_autoptr(GstMessage) error = rig_take_message(rig, GST_MESSAGE_ERROR, NULL);
   g_assert_cmpint(flow, ==, error ? GST_FLOW_ERROR : GST_FLOW_OK);
   return error ? message_text(error) : NULL;
 }
 
-static char *play_source_under_cap(gssize room) {
+static char *play_source_under_cap(gsize room) {
   g_autoptr(GstElement) pipeline = pipeline_new(
       "visiontestsrc is-live=true num-buffers=1 ! video/x-raw,width=4096,height=4096 ! fakesink");
   /* The streaming thread may need a new stack. */
-  cap_memory(room < 0 ? room : room + (16 << 20));
+  cap_memory(room + (16 << 20));
   char *error = pipeline_try(pipeline);
-  cap_memory(-1);
+  lift_cap();
   return error;
 }
 
-static char *run_under_cap(const Case *test, const Picture *picture, gssize room) {
+static char *run_under_cap(const Case *test, const Picture *picture, gsize room) {
   return g_str_equal(test->line, "visiontestsrc") ? play_source_under_cap(room)
                                                   : push_under_cap(test, picture, room);
 }
@@ -145,13 +161,13 @@ static void raise_the_cap(const Case *test) {
   reserve_small_blocks();
   write_files();
   g_autoptr(Picture) picture = scene(test->format);
-  g_assert_null(run_under_cap(test, picture, -1));
+  g_assert_null(run_under_cap(test, picture, AMPLE_BYTES));
   int refusals = 0;
-  gssize room = 0;
+  gsize room = 0;
   for (char *error; (error = run_under_cap(test, picture, room)); g_free(error), refusals++) {
     assert_matches(error, "*memory*");
-    room += MAX(LARGE_BYTES, room / 8);
-    g_assert_cmpint(room, <, 1 << 30);
+    room += LARGE_BYTES;
+    g_assert_cmpint(room, <, AMPLE_BYTES);
   }
   g_assert_cmpint(refusals, >, 0);
 }
