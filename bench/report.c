@@ -18,6 +18,9 @@ typedef struct {
 
 static GQueue rows = G_QUEUE_INIT;
 
+/* What a row shows if it was skipped or failed. */
+static const BenchResult unmeasured = {.unit = ""};
+
 static Row *find_row(const char *name) {
   for (GList *node = rows.head; node; node = node->next)
     if (g_str_equal(((Row *)node->data)->name, name))
@@ -89,19 +92,22 @@ typedef struct {
 } Cell;
 
 static int decimals_for_three_digits(double value) {
-  if (value < 10)
-    return 2;
-  return value < 100 ? 1 : 0;
+  if (value == 0 || value >= 100)
+    return 0;
+  return value < 10 ? 2 : 1;
+}
+
+static Cell cell(const char *before, double value, const char *after) {
+  Cell made;
+  g_snprintf(made.text, sizeof made.text, "%s %.*f %s", before, decimals_for_three_digits(value),
+             value, after);
+  g_strstrip(made.text);
+  return made;
 }
 
 /* Empty for a value of 0. */
-static Cell cell(const char *before, double value, const char *after) {
-  Cell made = {""};
-  if (value != 0)
-    g_snprintf(made.text, sizeof made.text, "%s %.*f %s", before, decimals_for_three_digits(value),
-               value, after);
-  g_strstrip(made.text);
-  return made;
+static Cell optional_cell(const char *before, double value) {
+  return value != 0 ? cell(before, value, "") : (Cell){""};
 }
 
 static void print_heading(BenchStyle style, int name_width) {
@@ -114,19 +120,30 @@ static void print_heading(BenchStyle style, int name_width) {
            name_width, "Row");
 }
 
+static void print_tsv(const char *name, const BenchResult *result, const char *mark,
+                      const char *note) {
+  const BenchFigure *peer = &result->peer, *recorded = &result->recorded;
+  printf("%s\t%s\t%g\t%s\t%g\t%s\t%g\t%g\t%g\t%g\t%s\t%s\n", name, result->unit, result->value,
+         peer->value ? peer->name : "", peer->value, recorded->value ? recorded->name : "",
+         recorded->value, ratio(result), result->target, result->against_nearest, mark, note);
+}
+
+static void print_markdown(int name_width, const char *name, const BenchResult *result,
+                           const char *mark, const char *note) {
+  Cell ours = result == &unmeasured ? (Cell){""} : cell("", result->value, result->unit);
+  printf("| %-*s | %10s | %14s | %14s | %5s | %6s | %9s | %4s | %s |\n", name_width, name,
+         ours.text, optional_cell(result->peer.name, result->peer.value).text,
+         optional_cell(result->recorded.name, result->recorded.value).text,
+         optional_cell("", ratio(result)).text, optional_cell("", result->target).text,
+         optional_cell("", result->against_nearest).text, mark, note);
+}
+
 static void print_result(BenchStyle style, int name_width, const char *name,
                          const BenchResult *result, const char *mark, const char *note) {
-  const BenchFigure *peer = &result->peer, *recorded = &result->recorded;
   if (style == BENCH_TSV)
-    printf("%s\t%s\t%g\t%s\t%g\t%s\t%g\t%g\t%g\t%g\t%s\t%s\n", name, result->unit, result->value,
-           peer->value ? peer->name : "", peer->value, recorded->value ? recorded->name : "",
-           recorded->value, ratio(result), result->target, result->against_nearest, mark, note);
+    print_tsv(name, result, mark, note);
   else
-    printf("| %-*s | %10s | %14s | %14s | %5s | %6s | %9s | %4s | %s |\n", name_width, name,
-           cell("", result->value, result->unit).text, cell(peer->name, peer->value, "").text,
-           cell(recorded->name, recorded->value, "").text, cell("", ratio(result), "").text,
-           cell("", result->target, "").text, cell("", result->against_nearest, "").text, mark,
-           note);
+    print_markdown(name_width, name, result, mark, note);
   fflush(stdout);
 }
 
@@ -136,8 +153,8 @@ static gboolean report_row(const char *name, BenchStyle style, int name_width) {
   g_autoptr(GError) error = NULL;
   const BenchResult *result = bench_result(name, &error);
   if (!result) {
-    print_result(style, name_width, name, &(BenchResult){.unit = ""},
-                 is_skipped(error) ? "skip" : "FAIL", error->message);
+    print_result(style, name_width, name, &unmeasured, is_skipped(error) ? "skip" : "FAIL",
+                 error->message);
     return is_skipped(error);
   }
   print_result(style, name_width, name, result, verdict(result), result->note->str);

@@ -8,7 +8,7 @@ typedef struct {
   double value; /* 0 if there is none. */
 } BenchFigure;
 
-/* All figures are in `unit`. One that is left at 0 is not shown. */
+/* All figures are in `unit`. One that is left at 0 is not shown, unless it is `value`. */
 typedef struct {
   const char *unit;
   gboolean higher_is_better;
