@@ -23,14 +23,15 @@ static gboolean read_part(CuvSensor *sensor, CuvSensorPart part, const char *pat
     return sensor->defects != NULL;
   }
   sensor->image_names[part] = g_strdup(path);
-  sensor->images[part] = cuv_image_file_read(path, 0, 0, error);
+  sensor->images[part] = cuv_image_file_read(path, error);
   return sensor->images[part] != NULL;
 }
 
 gboolean cuv_sensor_read(CuvSensor *sensor, const CuvSensorFiles *files, gboolean again,
                          GError **error) {
   for (CuvSensorPart part = 0; part < CUV_PART_COUNT; part++) {
-    if (sensor->changes[part] == files->changes[part] && (!again || sensor->is_captured[part]))
+    gboolean was_set = sensor->changes[part] != files->changes[part];
+    if (!was_set && (!again || sensor->is_captured[part]))
       continue;
     forget_part(sensor, part);
     if (files->paths[part] && !read_part(sensor, part, files->paths[part], error))
@@ -42,9 +43,10 @@ gboolean cuv_sensor_read(CuvSensor *sensor, const CuvSensorFiles *files, gboolea
 
 static CuvCorrection *new_correction(const CuvSensor *sensor, const CuvImage *frame,
                                      GError **error) {
-  CuvCalibration calibration = {sensor->images[CUV_PART_DARK], sensor->images[CUV_PART_FLAT],
-                                sensor->image_names[CUV_PART_DARK],
-                                sensor->image_names[CUV_PART_FLAT]};
+  CuvCalibration calibration = {.dark = sensor->images[CUV_PART_DARK],
+                                .flat = sensor->images[CUV_PART_FLAT],
+                                .dark_name = sensor->image_names[CUV_PART_DARK],
+                                .flat_name = sensor->image_names[CUV_PART_FLAT]};
   if (sensor->defects) {
     if (!cuv_defect_list_check(sensor->defects, frame->width, frame->height, error))
       return NULL;

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
   const char *path;
   gboolean as_mask;
-  int width, height; /* Those expected, or 0. */
+  int width, height; /* Those that a mask must have. */
   GError **error;
   CuvFileHeader header;
   CuvImage *image;

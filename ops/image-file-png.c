@@ -26,7 +26,7 @@ static void attach(Session *session, FILE *file) {
   if (!session->info)
     png_error(session->png, "no memory");
   png_init_io(session->png, file);
-  /* Ours is on the number of pixels. */
+  /* We limit the number of pixels, and neither side by itself. */
   png_set_user_limits(session->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
 }
 

@@ -92,10 +92,15 @@ static Blocks describe_blocks(TIFF *tiff, const CuvFileHeader *header) {
   gboolean is_planar = short_field(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
   int n_samples = is_planar ? 1 : header->n_samples;
   if (TIFFIsTiled(tiff))
-    return (Blocks){TRUE, long_field(tiff, TIFFTAG_TILEWIDTH), long_field(tiff, TIFFTAG_TILELENGTH),
-                    n_samples, TIFFTileRowSize(tiff)};
-  return (Blocks){FALSE, header->width, MIN(long_field(tiff, TIFFTAG_ROWSPERSTRIP), header->height),
-                  n_samples, TIFFScanlineSize(tiff)};
+    return (Blocks){.is_tiled = TRUE,
+                    .width = long_field(tiff, TIFFTAG_TILEWIDTH),
+                    .height = long_field(tiff, TIFFTAG_TILELENGTH),
+                    .n_samples = n_samples,
+                    .row_bytes = TIFFTileRowSize(tiff)};
+  return (Blocks){.width = header->width,
+                  .height = MIN(long_field(tiff, TIFFTAG_ROWSPERSTRIP), header->height),
+                  .n_samples = n_samples,
+                  .row_bytes = TIFFScanlineSize(tiff)};
 }
 
 static gboolean read_block(TIFF *tiff, CuvFileReader *reader, const Blocks *blocks, int x, int y,
@@ -107,10 +112,18 @@ static gboolean read_block(TIFF *tiff, CuvFileReader *reader, const Blocks *bloc
       blocks->is_tiled
           ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, x, y, 0, sample), blocks->bytes, size)
           : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, y, sample), blocks->bytes, size);
-  for (int row = 0; got == size && row < n_rows; row++)
-    cuv_file_reader_put(reader, &(CuvFileRun){blocks->bytes + row * blocks->row_bytes, x, y + row,
-                                              1, n_pixels, sample, blocks->n_samples});
-  return got == size;
+  if (got != size)
+    return FALSE;
+  CuvFileRun run = {.bytes = blocks->bytes,
+                    .x = x,
+                    .y = y,
+                    .x_step = 1,
+                    .n_pixels = n_pixels,
+                    .first_sample = sample,
+                    .n_samples = blocks->n_samples};
+  for (; run.y < y + n_rows; run.y++, run.bytes += blocks->row_bytes)
+    cuv_file_reader_put(reader, &run);
+  return TRUE;
 }
 
 static gboolean read_pixels(TIFF *tiff, CuvFileReader *reader) {

@@ -1,5 +1,7 @@
 #include "ops/image-file-codec.h"
 
+#include "ops/sample.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -40,13 +42,19 @@ gboolean cuv_image_file_check_size(const char *path, int width, int height, int 
                        frame_width, frame_height);
 }
 
+/* What keeps the image from being plain grey, or NULL. */
+static const char *grey_fault(const CuvFileHeader *header) {
+  if (header->has_palette)
+    return "a palette";
+  if (header->n_colours > 1)
+    return "colours";
+  if (header->n_samples > 1)
+    return "an alpha channel";
+  return header->bits < 8 ? "fewer than 8 bits" : NULL;
+}
+
 static gboolean check_grey(const CuvFileReader *reader) {
-  const CuvFileHeader *header = &reader->header;
-  const char *fault = header->has_palette     ? "a palette"
-                      : header->n_colours > 1 ? "colours"
-                      : header->n_samples > 1 ? "an alpha channel"
-                      : header->bits < 8      ? "fewer than 8 bits"
-                                              : NULL;
+  const char *fault = grey_fault(&reader->header);
   return !fault || cuv_file_fail(reader->error, reader->path,
                                  "the image has %s; save it as plain 8- or 16-bit grey", fault);
 }
@@ -55,8 +63,8 @@ gboolean cuv_file_reader_begin(CuvFileReader *reader) {
   if (!check_limit(reader->path, reader->header.width, reader->header.height, reader->error))
     return FALSE;
   int width = reader->header.width, height = reader->header.height;
-  if (reader->width && !cuv_image_file_check_size(reader->path, width, height, reader->width,
-                                                  reader->height, reader->error))
+  if (reader->as_mask && !cuv_image_file_check_size(reader->path, width, height, reader->width,
+                                                    reader->height, reader->error))
     return FALSE;
   if (!reader->as_mask && !check_grey(reader))
     return FALSE;
@@ -94,10 +102,8 @@ void cuv_file_reader_put(CuvFileReader *reader, const CuvFileRun *run) {
       int value = run_sample(run, reader->header.bits, i * run->n_samples + sample);
       if (reader->as_mask)
         row[x] |= mask_marks(&reader->header, run->first_sample + sample, value);
-      else if (plane->pixel_bytes == 2)
-        ((uint16_t *)row)[x] = GUINT16_TO_LE(value);
       else
-        row[x] = value;
+        cuv_sample_set(plane, x, run->y, value);
     }
   }
 }
@@ -126,12 +132,13 @@ static CuvImage *read_image(CuvFileReader reader) {
   return reader.image;
 }
 
-CuvImage *cuv_image_file_read(const char *path, int width, int height, GError **error) {
-  return read_image((CuvFileReader){path, FALSE, width, height, error});
+CuvImage *cuv_image_file_read(const char *path, GError **error) {
+  return read_image((CuvFileReader){.path = path, .error = error});
 }
 
 CuvImage *cuv_image_file_read_mask(const char *path, int width, int height, GError **error) {
-  CuvImage *mask = read_image((CuvFileReader){path, TRUE, width, height, error});
+  CuvImage *mask = read_image((CuvFileReader){
+      .path = path, .as_mask = TRUE, .width = width, .height = height, .error = error});
   for (int64_t i = 0; mask && i < cuv_plane_pixels(&mask->planes[0]); i++)
     mask->planes[0].data[i] = mask->planes[0].data[i] == LIT ? 255 : 0;
   return mask;
@@ -148,8 +155,11 @@ gboolean cuv_image_file_check_writable(const char *path, GError **error) {
   return cuv_file_check_writable(path, error);
 }
 
+/* Encodes into `memory`, a file in memory, so that the real one can be replaced in one step. */
 static gboolean write_through(int memory, const char *path, const CuvPlane *plane, GError **error) {
-  if (!(has_ending(path, ".png") ? cuv_png_write : cuv_tiff_write)(dup(memory), plane, path, error))
+  gboolean is_encoded = has_ending(path, ".png") ? cuv_png_write(dup(memory), plane, path, error)
+                                                 : cuv_tiff_write(dup(memory), plane, path, error);
+  if (!is_encoded)
     return FALSE;
   g_autoptr(GError) cause = NULL;
   g_autoptr(GMappedFile) encoded = g_mapped_file_new_from_fd(memory, FALSE, &cause);

@@ -16,7 +16,7 @@ enum {
 /* How another program might save a picture. */
 typedef struct {
   int bits, n_colours;
-  gboolean has_alpha, has_palette, is_inverted;
+  gboolean has_alpha, has_palette, is_inverted, is_tiff_only;
 } Kind;
 
 static const Kind kinds[] = {
@@ -25,20 +25,22 @@ static const Kind kinds[] = {
     {4, 1},
     {8, 1},
     {16, 1},
-    {8, 1, TRUE},
-    {16, 1, TRUE},
+    {8, 1, .has_alpha = TRUE},
+    {16, 1, .has_alpha = TRUE},
     {8, 3},
     {16, 3},
-    {8, 3, TRUE},
-    {16, 3, TRUE},
-    {1, 1, FALSE, TRUE},
-    {4, 1, FALSE, TRUE},
-    {8, 1, FALSE, TRUE},
-    /* PNG has none of these. */
-    {12, 1},
-    {1, 1, .is_inverted = TRUE},
-    {16, 1, .is_inverted = TRUE},
+    {8, 3, .has_alpha = TRUE},
+    {16, 3, .has_alpha = TRUE},
+    {1, 1, .has_palette = TRUE},
+    {4, 1, .has_palette = TRUE},
+    {8, 1, .has_palette = TRUE},
+    /* These come last. */
+    {12, 1, .is_tiff_only = TRUE},
+    {1, 1, .is_inverted = TRUE, .is_tiff_only = TRUE},
+    {16, 1, .is_inverted = TRUE, .is_tiff_only = TRUE},
 };
+
+static const Kind grey_16 = {16, 1};
 
 /* Mostly 0 and 1, which any scaling would confuse. */
 static int sample_at(const Kind *kind, int x, int y, int sample) {
@@ -142,9 +144,9 @@ static void finish_tiff(TIFF *tiff, const Kind *kind, gboolean is_tiled, gboolea
   TIFFClose(tiff);
 }
 
-static void assert_refused(const char *path, int width, int height, const char *cause) {
+static void assert_refused(const char *path, const char *cause) {
   g_autoptr(GError) error = NULL;
-  g_assert_null(cuv_image_file_read(path, width, height, &error));
+  g_assert_null(cuv_image_file_read(path, &error));
   assert_file_error(error, path, cause);
 }
 
@@ -156,10 +158,10 @@ static void check_file(const char *path, const Kind *kind) {
     g_assert_cmpint(mask->planes[0].data[i], ==, mask_at(kind, i % WIDTH, i / WIDTH));
 
   if (kind->bits < 8 || kind->n_colours > 1 || kind->has_alpha || kind->has_palette) {
-    assert_refused(path, 0, 0, "save it as plain 8- or 16-bit grey");
+    assert_refused(path, "save it as plain 8- or 16-bit grey");
     return;
   }
-  g_autofree CuvImage *grey = cuv_image_file_read(path, 0, 0, &error);
+  g_autofree CuvImage *grey = cuv_image_file_read(path, &error);
   g_assert_no_error(error);
   g_assert_cmpint(grey->format, ==, kind->bits > 8 ? CUV_FORMAT_GRAY16_LE : CUV_FORMAT_GRAY8);
   for (int i = 0; i < WIDTH * HEIGHT; i++)
@@ -169,7 +171,7 @@ static void check_file(const char *path, const Kind *kind) {
 
 static void test_png_kinds(void) {
   const char *path = scratch_path("kind.png");
-  for (const Kind *kind = kinds; kind->bits != 12; kind++) {
+  for (const Kind *kind = kinds; !kind->is_tiff_only; kind++) {
     for (int is_interlaced = 0; is_interlaced < 2; is_interlaced++) {
       save_png(path, kind, is_interlaced);
       check_file(path, kind);
@@ -201,8 +203,10 @@ static void test_written_files_read_back(void) {
     cuv_image_file_write(path, &picture->image, &error);
     g_assert_no_error(error);
     int width = picture->image.width, height = picture->image.height;
-    g_autofree CuvImage *image = cuv_image_file_read(path, width, height, &error);
+    g_autofree CuvImage *image = cuv_image_file_read(path, &error);
     g_assert_no_error(error);
+    g_assert_cmpint(image->width, ==, width);
+    g_assert_cmpint(image->height, ==, height);
     for (int i = 0; i < width * height; i++)
       g_assert_cmpint(picture_get(&(Picture){*image}, i % width, i / width), ==,
                       picture_get(picture, i % width, i / width));
@@ -222,19 +226,19 @@ static void test_unwritable_names(void) {
 
 static void check_tagged_tiff(uint32_t tag, int value, const char *cause) {
   const char *path = scratch_path("tagged.tif");
-  TIFF *tiff = start_tiff(path, "w", &kinds[4]);
+  TIFF *tiff = start_tiff(path, "w", &grey_16);
   TIFFSetField(tiff, tag, value);
   TIFFWriteRawStrip(tiff, 0, "pixels", 6);
   TIFFClose(tiff);
-  assert_refused(path, 0, 0, cause);
+  assert_refused(path, cause);
 }
 
 static void refuse_bad_files(void) {
-  assert_refused(scratch_path("absent.png"), 0, 0, "No such file");
-  assert_refused(scratch_path("."), 0, 0, "not a regular file");
-  assert_refused(scratch_file("empty.png", ""), 0, 0, "is empty");
-  assert_refused(scratch_file("text.png", "some text"), 0, 0, "not a PNG or TIFF");
-  assert_refused(scratch_file("text.tif", "MMXX"), 0, 0, "cannot read it as a TIFF");
+  assert_refused(scratch_path("absent.png"), "No such file");
+  assert_refused(scratch_path("."), "not a regular file");
+  assert_refused(scratch_file("empty.png", ""), "is empty");
+  assert_refused(scratch_file("text.png", "some text"), "not a PNG or TIFF");
+  assert_refused(scratch_file("text.tif", "MMXX"), "cannot read it as a TIFF");
   check_tagged_tiff(TIFFTAG_IMAGEWIDTH, 12782641, "12782641x21, and a file must have 1 to 2^28");
   check_tagged_tiff(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_INT, "signed");
   check_tagged_tiff(TIFFTAG_ORIENTATION, ORIENTATION_BOTLEFT, "mirrored");
@@ -243,14 +247,16 @@ static void refuse_bad_files(void) {
 
   const char *path = scratch_path("stack.tif");
   for (int page = 0; page < 2; page++)
-    finish_tiff(start_tiff(path, "a", &kinds[4]), &kinds[4], FALSE, FALSE);
-  assert_refused(path, 0, 0, "several pages");
+    finish_tiff(start_tiff(path, "a", &grey_16), &grey_16, FALSE, FALSE);
+  assert_refused(path, "several pages");
 
   path = scratch_path("cut.png");
-  save_png(path, &kinds[4], FALSE);
+  save_png(path, &grey_16, FALSE);
   g_assert_no_errno(truncate(path, 200));
-  assert_refused(path, 640, 512, "the image is 37x21, but the frame is 640x512");
-  assert_refused(path, 0, 0, "cannot read it as a PNG");
+  g_autoptr(GError) error = NULL;
+  g_assert_null(cuv_image_file_read_mask(path, 640, 512, &error));
+  assert_file_error(error, path, "the image is 37x21, but the frame is 640x512");
+  assert_refused(path, "cannot read it as a PNG");
 }
 
 static void test_bad_files_are_refused_quietly(void) {
