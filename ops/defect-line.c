@@ -6,6 +6,7 @@
 enum {
   BYTE_ORDER_MARK = 0xfeff,
   DOS_END_OF_FILE = 0x1a,
+  LONGEST_NAME = 40, /* Of an axis, in characters. Longer text is prose. */
 };
 
 static gboolean is_space(const char *at) {
@@ -29,7 +30,7 @@ static CuvText unquoted(CuvText cell) {
   return cell;
 }
 
-/* The first `wanted` outside quotes, or the end. */
+/* The first `wanted` outside quotes, or the end. A space finds any white space. */
 static const char *find(CuvText text, char wanted) {
   gboolean is_quoted = FALSE;
   for (const char *at = text.begin; at < text.end; at = g_utf8_next_char(at)) {
@@ -64,13 +65,14 @@ static CuvText without_comment(CuvText text) {
   return text;
 }
 
-/* What follows the mark of a line that is all comment; or NULL. A spreadsheet may have quoted it.
- */
+/* What follows the mark of a line that is all comment; or NULL. A spreadsheet may have put
+ * the line in quotes. */
 static const char *comment_start(CuvText text) {
   const char *at = trimmed(text).begin;
   at += at < text.end && *at == '"';
-  gboolean is_mark =
-      at < text.end && (*at == '#' ? !is_error_value(at) : *at == '%' || strncmp(at, "//", 2) == 0);
+  if (at == text.end)
+    return NULL;
+  gboolean is_mark = (*at == '#' && !is_error_value(at)) || *at == '%' || strncmp(at, "//", 2) == 0;
   return is_mark ? at + strspn(at, "#%/\"") : NULL;
 }
 
@@ -127,8 +129,7 @@ gboolean cuv_cell_number(CuvText cell, double *number) {
     return FALSE;
   memcpy(digits, cell.begin, length);
   g_strdelimit(digits, ",", '.');
-  /* An exponent with neither point nor sign is more likely a slip of the finger, as in 1e3 for 133.
-   */
+  /* With neither point nor sign, an exponent is more likely a typing error: 1e3 for 133. */
   if (strspn(digits, strpbrk(digits, ".+") ? "0123456789+-.eE" : "0123456789+-") != length)
     return FALSE;
   *number = g_ascii_strtod(digits, &end);
@@ -138,7 +139,7 @@ gboolean cuv_cell_number(CuvText cell, double *number) {
 typedef struct {
   const char *letters;
   CuvAxes axes;
-  gboolean is_clear_in_prose;
+  gboolean is_clear_in_prose; /* It means an axis in a sentence too, as "line" may not. */
 } Word;
 
 /* The longest word of headers that the text starts with, or NULL. */
@@ -162,9 +163,6 @@ static const Word *first_word(CuvText text) {
 }
 
 CuvAxes cuv_text_axes(CuvText text) {
-  enum {
-    LONGEST_NAME = 40
-  };
   CuvAxes axes = CUV_AXES_NONE;
   for (CuvText rest = text; rest.begin < rest.end;) {
     if (!g_unichar_isalnum(g_utf8_get_char(rest.begin))) {
@@ -177,8 +175,8 @@ CuvAxes cuv_text_axes(CuvText text) {
     axes |= word->axes;
     rest.begin += strlen(word->letters);
   }
-  return axes && g_utf8_strlen(text.begin, cuv_text_length(text)) > LONGEST_NAME ? CUV_AXES_OTHER
-                                                                                 : axes;
+  gboolean is_too_long = g_utf8_strlen(text.begin, cuv_text_length(text)) > LONGEST_NAME;
+  return axes != CUV_AXES_NONE && is_too_long ? CUV_AXES_OTHER : axes;
 }
 
 gboolean cuv_text_mentions_y_first(CuvText text) {

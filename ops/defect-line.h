@@ -11,7 +11,7 @@ typedef struct {
 
 typedef struct {
   CuvText text;        /* The whole line. */
-  gboolean is_comment; /* Then the cells are the comment's own. Otherwise they stop at any. */
+  gboolean is_comment; /* Then the cells are the comment's. Otherwise they end at a comment. */
   char separator;      /* A space stands for any run of white space. */
   int n_cells;         /* Up to the last that is not empty. The last possible one has the rest. */
   int n_filled;
@@ -36,7 +36,7 @@ typedef enum {
   CUV_AXES_NONE, /* Nothing but units, punctuation and words such as "pixel". */
   CUV_AXIS_X = 1,
   CUV_AXIS_Y = 2,
-  CUV_AXES_OTHER = CUV_AXIS_X | CUV_AXIS_Y,
+  CUV_AXES_OTHER = CUV_AXIS_X | CUV_AXIS_Y, /* Both, or words that are not known. */
 } CuvAxes;
 
 /* Which axis the text is a name of, as "posX" and "Row (px)" are. */
@@ -48,6 +48,5 @@ gboolean cuv_text_mentions_y_first(CuvText text);
 /* Which cell is just this letter, in either case; or -1. */
 int cuv_line_find_letter(const CuvLine *line, char letter);
 
-/* Whether two names that are not known, such as "ycen,xcen" or "i,j", suggest that y comes first.
- */
+/* Whether two unknown names, such as "ycen,xcen" or "i,j", suggest that y comes first. */
 gboolean cuv_line_hints_y_first(const CuvLine *line);

@@ -1,3 +1,6 @@
+/* A line is a pixel, a header, a comment, or else a title. Titles may stand only above the first
+ * pixel. One that might be a mistyped pixel, or that speaks of y before x, is noted, and becomes an
+ * error at the first pixel unless a header has settled the matter by then. */
 #include "ops/defect-list.h"
 
 #include "ops/defect-line.h"
@@ -12,6 +15,9 @@
 /* The decoded text and the arrays of pixels take at most this many times a file's size. */
 #define MOST_GROWTH 12
 
+/* Of a line's bytes, in an error. */
+#define MOST_SHOWN 60
+
 typedef enum {
   WORD,
   DIGIT,
@@ -23,6 +29,7 @@ static const char *const pattern_texts[N_PATTERNS] = {
     [WORD] = "\\pL{3}",
     /* Or a spreadsheet's error value, or nothing but the letters that pass for 0 and 1. */
     [DIGIT] = "\\pN|^\"?#|^\\W*+(?-i:[OolI])[\\WOolI]*+$",
+    /* An error value; or a number, and then a separator or another number. */
     [STARTS_AS_DATA] = "^\"?#|^\\W*+\\d++[\" ]*+(?:[,;\\t]| \\W*+\\d)",
 };
 
@@ -59,6 +66,14 @@ static gboolean matches(const Parser *parser, Pattern pattern, CuvText text) {
                             NULL, NULL);
 }
 
+static gboolean has_header(const Parser *parser) {
+  return parser->columns.separator != 0;
+}
+
+static gboolean has_pixels(const Parser *parser) {
+  return parser->list->pixels->len > 0;
+}
+
 static Place here(const Parser *parser) {
   return (Place){parser->line_number, parser->line.text};
 }
@@ -69,9 +84,6 @@ static void note_first(const Parser *parser, Place *place) {
 }
 
 static gboolean fail_at(const Parser *parser, Place place, const char *cause) {
-  enum {
-    MOST_SHOWN = 60
-  };
   gsize length = cuv_text_length(place.text);
   g_autofree char *shown = g_strndup(place.text.begin, MIN(length, MOST_SHOWN));
   for (char *at = shown; *at; at++)
@@ -102,7 +114,10 @@ static gboolean read_pair(const CuvLine *line, const Columns *columns, double *x
 /* Returns how many cells name an axis. Unless x and y have one each, `columns` is left alone. */
 static int read_header(const Parser *parser, Columns *columns) {
   const CuvLine *line = &parser->line;
-  Columns found = {-1, -1, line->n_cells > 2 ? line->n_cells : 0, line->separator};
+  Columns found = {.x = -1,
+                   .y = -1,
+                   .count = line->n_cells > 2 ? line->n_cells : 0,
+                   .separator = line->separator};
   int n_names = 0;
   for (int i = 0; line->n_filled > 1 && i < line->n_cells; i++) {
     CuvAxes axes = cuv_text_axes(line->cells[i]);
@@ -123,7 +138,8 @@ static int read_header(const Parser *parser, Columns *columns) {
 
 static gboolean could_be_data(const Parser *parser) {
   const CuvLine *line = &parser->line;
-  if (parser->columns.separator)
+  /* Below a header, only units and rules pass for titles. */
+  if (has_header(parser))
     return cuv_text_axes(line->text) != CUV_AXES_NONE;
   if (!matches(parser, DIGIT, line->text))
     return FALSE;
@@ -156,10 +172,10 @@ static gboolean fail_as_unclear(const Parser *parser, Place place) {
 
 static gboolean take_header(Parser *parser, Columns found) {
   const Columns *old = &parser->columns;
-  if (parser->line.is_comment && old->separator)
+  if (parser->line.is_comment && has_header(parser))
     return (found.x < found.y) == (old->x < old->y) || fail_as_unclear(parser, here(parser));
   /* What stands above the first header is not data. */
-  if (!parser->line.is_comment && !old->separator)
+  if (!parser->line.is_comment && !has_header(parser))
     parser->suspect = (Place){0};
   parser->columns = found;
   parser->maybe_columns = (Columns){0};
@@ -173,9 +189,9 @@ static gboolean take_other_line(Parser *parser) {
   gboolean may_be_prose = found.count && (line->is_comment || line->separator == ' ');
   if (found.separator && !may_be_prose)
     return take_header(parser, found);
-  if (parser->list->pixels->len > 0)
+  if (has_pixels(parser))
     return line->is_comment || fail_as_data(parser, here(parser));
-  if (found.separator && !parser->columns.separator)
+  if (found.separator && !has_header(parser))
     parser->maybe_columns = found;
   weigh_title(parser, n_names);
   return line->is_comment || ++parser->n_titles <= MOST_TITLES ||
@@ -185,12 +201,11 @@ static gboolean take_other_line(Parser *parser) {
 static gboolean check_preamble(const Parser *parser) {
   if (parser->suspect.number)
     return fail_as_data(parser, parser->suspect);
-  return !parser->y_first.number || parser->columns.separator ||
-         fail_as_unclear(parser, parser->y_first);
+  return !parser->y_first.number || has_header(parser) || fail_as_unclear(parser, parser->y_first);
 }
 
 static gboolean add_pixel(Parser *parser, double x, double y) {
-  if (parser->list->pixels->len == 0 && !check_preamble(parser))
+  if (!has_pixels(parser) && !check_preamble(parser))
     return FALSE;
   if (MIN(x, y) < 0 || MAX(x, y) > G_MAXINT32)
     return fail_at(parser, here(parser), "lies outside the frame");
@@ -209,8 +224,7 @@ static gboolean take_line(Parser *parser, CuvText text) {
   if (line->is_comment)
     return take_other_line(parser);
   const Columns *maybe = &parser->maybe_columns;
-  if (parser->list->pixels->len == 0 && line->n_cells == maybe->count &&
-      read_pair(line, maybe, &x, &y))
+  if (!has_pixels(parser) && line->n_cells == maybe->count && read_pair(line, maybe, &x, &y))
     parser->columns = *maybe;
   return read_pair(line, &parser->columns, &x, &y) ? add_pixel(parser, x, y)
                                                    : take_other_line(parser);
@@ -221,8 +235,7 @@ static gboolean check_meant_to_be_empty(const Parser *parser) {
   if (!parser->has_text)
     return cuv_file_fail(parser->error, parser->list->name,
                          "the file is empty. For a sensor with no defects, write just x,y");
-  Place stray =
-      parser->suspect.number || parser->columns.separator ? parser->suspect : parser->title;
+  Place stray = parser->suspect.number || has_header(parser) ? parser->suspect : parser->title;
   return !stray.number || fail_as_data(parser, stray);
 }
 
@@ -232,9 +245,10 @@ static gboolean take_lines(Parser *parser, const char *text) {
     parser->line_number++;
     if (!take_line(parser, (CuvText){text, end}))
       return FALSE;
-    text = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
+    text = end + (*end == '\r');
+    text += *text == '\n';
   }
-  return parser->list->pixels->len > 0 || check_meant_to_be_empty(parser);
+  return has_pixels(parser) || check_meant_to_be_empty(parser);
 }
 
 /* Only a list's remarks can be outside ASCII, so an 8-bit encoding need not be known. */
@@ -242,9 +256,10 @@ static char *decode(const char *name, const char *bytes, gsize size, GError **er
   if (size < 2 || (memcmp(bytes, "\xff\xfe", 2) != 0 && memcmp(bytes, "\xfe\xff", 2) != 0))
     return g_utf8_make_valid(size ? bytes : "", size);
   g_autofree char *text = g_convert(bytes, size, "UTF-8", "UTF-16", NULL, &size, NULL);
-  if (!text)
-    cuv_file_fail(error, name, "the text starts as UTF-16, but is damaged");
-  return text ? g_utf8_make_valid(text, size) : NULL;
+  if (text)
+    return g_utf8_make_valid(text, size);
+  cuv_file_fail(error, name, "the text starts as UTF-16, but is damaged");
+  return NULL;
 }
 
 static gboolean check_size(const char *name, guint64 size, GError **error) {
@@ -262,7 +277,7 @@ CuvDefectList *cuv_defect_list_parse(const char *name, const void *bytes, gsize 
   CuvDefectList *list = g_new(CuvDefectList, 1);
   *list = (CuvDefectList){g_strdup(name), g_array_new(FALSE, FALSE, sizeof(CuvPixel)),
                           g_array_new(FALSE, FALSE, sizeof(guint))};
-  Parser parser = {list, error, .columns = {0, 1}};
+  Parser parser = {list, error, .columns = {.x = 0, .y = 1}};
   for (int i = 0; i < N_PATTERNS; i++)
     parser.patterns[i] = g_regex_new(pattern_texts[i], G_REGEX_CASELESS, 0, NULL);
   if (!take_lines(&parser, text))
