@@ -4,6 +4,13 @@
 #include "cuda/bilateral.h"
 #include "cuda/kernel.cuh"
 
+/* For a value that all of a warp's lanes share. The shuffle tells the compiler so, and it can then
+ * use a uniform register, which lies outside the banks. */
+template <typename T> CUV_DEVICE T uniform(T value) {
+  return __shfl_sync(ALL_LANES, value, 0);
+}
+
+/* The widest that a chunk's alignment and the plane's edge allow. */
 enum class Access {
   VECTOR,
   WORDS,
@@ -24,8 +31,8 @@ template <int WORDS> struct alignas(4 * WORDS) Vector { uint32_t words[WORDS]; }
 /* Asked for, but not yet waited for. Each kind of load has registers of its own, as a move between
  * them would wait. Without a vector, the first sample brings the others into the cache. */
 template <int N> struct Loaded {
-  Vector<N / 2> deep;
-  Vector<N / 4> shallow;
+  Vector<N / 2> deep;    /* Of 16-bit samples. */
+  Vector<N / 4> shallow; /* Of 8-bit ones. */
   uint32_t first;
   const uint8_t *at;
 };
@@ -64,6 +71,7 @@ CUV_DEVICE void load_chunk(const Column<N> &column, int64_t offset, Loaded<N> &l
 /* Sample `index` of `word`, plus CUV_FLOAT_ROUNDER. Unlike a conversion, this leaves the unit that
  * computes exponentials alone. */
 CUV_DEVICE float raised_sample(uint32_t word, int index, int bytes, bool big_endian) {
+  /* The sample's bytes replace the rounder's lowest, which are zeros. */
   uint32_t selector = bytes == 1 ? 0x7440 + index : (big_endian ? 0x7401 : 0x7410) + 0x22 * index;
   return __uint_as_float(__byte_perm(word, __float_as_uint(CUV_FLOAT_ROUNDER), selector));
 }

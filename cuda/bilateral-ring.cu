@@ -1,8 +1,8 @@
 /* Grey at radii whose rows do not fit in registers. A block slides down a strip with a ring of rows
  * in shared memory. In a round, each warp takes the next row into registers and meets the rows
  * below it, one at a time; the warps do so in step, so no two add to the same row and every run
- * adds in the same order. The first lanes only supply sums. Bound as bilateral-pairs.cuh
- * says, and by the barrier after each row that is met. bilateral-warps.cuh is tried first. */
+ * adds in the same order. The first lanes only supply sums. Bound as bilateral-pairs.cuh says, and
+ * by the barrier after each row that is met. bilateral-warps.cuh is tried first. */
 #include "cuda/bilateral-pairs.cuh"
 #include "cuda/bilateral-warps.cuh"
 
@@ -142,7 +142,7 @@ CUV_DEVICE void filter_strip(const CuvBilateralJob &job, int part, float scale) 
   const CuvBilateralPass &pass = job.pass;
   const CuvPlane &in = pass.in[0];
   int radius = pass.radius, warps = blockDim.x / WARP_SIZE, slots = radius + warps;
-  int warp = __shfl_sync(ALL_LANES, warp_index(), 0);
+  int warp = uniform(warp_index());
   CuvRingChunk *ring = cuv_dynamic_shared<CuvRingChunk>();
   float *table = reinterpret_cast<float *>(ring + (size_t)slots * ROW_CHUNKS);
   auto chunks_in = [&](int slot) {

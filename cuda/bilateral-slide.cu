@@ -22,8 +22,7 @@ struct Strip {
 /* Strips are numbered down the frame's columns, and differ by a row at most. A scheduler's warps
  * take neighbours, whose rows add up to about the same. */
 CUV_DEVICE Strip own_strip(const CuvBilateralJob &job) {
-  /* The shuffle tells the compiler that a warp's lanes agree. */
-  uint32_t warp = __shfl_sync(ALL_LANES, warp_index(), 0), warps = blockDim.x / WARP_SIZE;
+  uint32_t warp = uniform(warp_index()), warps = blockDim.x / WARP_SIZE;
   uint32_t part =
       blockIdx.x * warps + warp % CUV_SCHEDULERS * (warps / CUV_SCHEDULERS) + warp / CUV_SCHEDULERS;
   if (part >= job.parts)
@@ -35,7 +34,9 @@ CUV_DEVICE Strip own_strip(const CuvBilateralJob &job) {
   return {(int)column * job.part_width, top(place), top(place + 1)};
 }
 
-/* Computed and LookedUp are two ways to filter a lane's N columns. */
+/* Computed and LookedUp are two ways to filter a lane's N columns. For each row, slide() has its
+ * way load() a Chunk, start() a Line from it, meet() the lines above, pass_sums_right() and store()
+ * the oldest. Before that, follow() takes the noise estimate's outcome. */
 
 template <int RADIUS, int BYTES> struct Computed {
   static constexpr int N = HALF, REACH = RADIUS;

@@ -13,7 +13,8 @@ constexpr float CENTRE_WEIGHT = 512;
 
 /* A lane's view of the table. */
 struct Table {
-  uint32_t middle, end; /* The offsets of difference 0, and of an entry of zeros. */
+  uint32_t middle;   /* The offset of difference 0. */
+  uint32_t end;      /* That of an entry of zeros. */
   uint32_t diagonal; /* Its part of the matrix that gives each lane the sums of its own entries. */
 };
 
@@ -48,8 +49,8 @@ CUV_DEVICE void fill_table(const CuvBilateralJob &job, uint32_t median, int thre
   }
 }
 
-/* start_noise(), which also fills the table for the previous frame's median. If it holds,
- * that saves waiting for the table after the estimate. */
+/* start_noise(), which also fills the table for the previous frame's median. If it holds, that
+ * saves waiting for the table after the estimate. */
 CUV_DEVICE Noise start_table(const CuvBilateralJob &job) {
   return start_noise(job.noise, [&](uint32_t guess) {
     if (threadIdx.x < blockDim.x / 2)
@@ -64,8 +65,7 @@ CUV_DEVICE int await_table(const CuvBilateralJob &job, Noise &noise) {
   if (noise.median != guess)
     fill_table(job, noise.median, blockDim.x);
   __syncthreads();
-  /* The shuffle tells the compiler that a warp's lanes agree. */
-  return __shfl_sync(ALL_LANES, table_span(job, noise.median), 0);
+  return uniform(table_span(job, noise.median));
 }
 
 CUV_DEVICE Table view_table(int span) {
@@ -74,7 +74,7 @@ CUV_DEVICE Table view_table(int span) {
           column / 2 == lane % 4 ? 0xffffU << column % 2 * 16 : 0};
 }
 
-/* Of the low or the high sample in `word`. */
+/* ENTRY_BYTES times the low (`index` 0) or the high sample in `word`. */
 CUV_DEVICE uint32_t entry_bytes_times(uint32_t word, int index) {
   return __dp2a_lo(word, (uint32_t)ENTRY_BYTES << 8 * index, 0U);
 }

@@ -164,7 +164,7 @@ CUV_DEVICE void load_tile(const Tile &tile, int left, int top, uint32_t *words) 
   const CuvPlane &in = tile.pass.in[0];
   int count = tile.pitch() * (tile.height + 2 * tile.radius);
   int last_x = in.width - 1 - left, last_y = in.height - 1 - top;
-  uint32_t reciprocal = UINT32_MAX / tile.pitch() + 1;
+  uint32_t reciprocal = UINT32_MAX / tile.pitch() + 1; /* Divides by the pitch, in __umulhi(). */
   constexpr int IN_FLIGHT = Mean::PATCH + 3; /* All that a thread loads at the default radius. */
   for (int first = threadIdx.x; first < count; first += IN_FLIGHT * CUV_TILE_THREADS) {
     uint32_t loaded[IN_FLIGHT];
@@ -224,8 +224,7 @@ CUV_DEVICE void filter_tile(Tile tile, const CuvBilateralJob &job, const CuvNois
   if (Mean::IS_SCALED)
     load_tile<Mean>(tile, left, top, words);
   __syncthreads();
-  /* The shuffle lets the compiler keep this in a uniform register, outside the banks. */
-  tile.falloff = __shfl_sync(ALL_LANES, -tile.scale * tile.scale, 0);
+  tile.falloff = uniform(-tile.scale * tile.scale);
   filter_patch<Mean>(tile, left, top, words);
   end_noise(estimate, noise);
 }
@@ -251,6 +250,7 @@ CUV_DEVICE void filter(const CuvBilateralJob &job, const CuvNoiseJob &estimate) 
   TILE_KERNEL(name##_small, job.noise, __VA_ARGS__)                                                \
   TILE_KERNEL(name##_large, CuvNoiseJob{job.noise.estimate}, __VA_ARGS__)
 
+/* Named by their channels and the bytes of a pixel. */
 TILE_KERNELS(1_1, Grey<1>)
 TILE_KERNELS(1_2, Grey<2>)
 TILE_KERNELS(2_1, Colour<2, 1>)

@@ -195,8 +195,7 @@ CUV_DEVICE void filter_tiles(const CuvBilateralJob &job, const Table &table, int
 /* A kernel's first step, which starts and awaits the noise estimate. Returns false, with the frame
  * still to be filtered, if the table does not serve. */
 template <int REACH> CUV_DEVICE bool try_warp_tiles(const CuvBilateralJob &job, Noise &noise) {
-  /* The shuffle tells the compiler that a warp's lanes agree. */
-  int warp = __shfl_sync(ALL_LANES, warp_index(), 0);
+  int warp = uniform(warp_index());
   uint16_t *samples =
       past_table_start<uint16_t>(CUV_TABLE_BYTES + warp * CUV_WARP_TILE_BYTES(REACH));
   WarpTile first = warp_tile<REACH>(job, warp * gridDim.x + blockIdx.x);

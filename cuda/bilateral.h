@@ -20,16 +20,17 @@ enum {
   CUV_TILE_COLOUR_PATCH = 8,
 };
 
+/* For bilateral-table.cuh and bilateral-warps.cuh. */
 enum {
-  CUV_TABLE_SIGMA = 80, /* The largest. float16's error grows with it. */
-  CUV_TABLE_SIGMAS = 6, /* Larger differences get a weight of 0. */
-  CUV_TABLE_ENTRY_BYTES = 128,
+  CUV_TABLE_SIGMA = 80,        /* The largest. float16's error grows with it. */
+  CUV_TABLE_SIGMAS = 6,        /* Larger differences get a weight of 0. */
+  CUV_TABLE_ENTRY_BYTES = 128, /* A word for each lane. */
   CUV_TABLE_BYTES = (2 * CUV_TABLE_SIGMAS * CUV_TABLE_SIGMA + 2) * CUV_TABLE_ENTRY_BYTES,
   CUV_TABLE_ADDRESS = 7168, /* In shared memory, past what is reserved and what is static. */
   CUV_WARP_TILE_LEAST_RADIUS = 3,
   CUV_WARP_TILE_RADIUS = 15, /* The largest. */
   CUV_WARP_TILE_WIDTH = 64,
-  CUV_WARP_TILE_LOWEST = 2,
+  CUV_WARP_TILE_LOWEST = 2, /* In rows. */
 };
 
 /* All zero between frames. */
@@ -42,7 +43,7 @@ typedef struct {
   CuvNoiseEstimate estimate;
   CuvNoiseTally *tally; /* NULL unless this kernel makes the estimate. */
   uint32_t shares;      /* The blocks that count. */
-  uint32_t warps;       /* The last of such a block, which count. */
+  uint32_t warps;       /* How many of such a block's last warps count. */
   int32_t most_looks;   /* At the tally, before a block gives up on the others. */
 } CuvNoiseJob;
 
@@ -69,6 +70,8 @@ typedef struct {
   CuvWarpTiles warp_tiles;
 } CuvBilateralJob;
 
+/* A kernel's reach is the largest radius that it takes. In shared memory, a warp tile's rows have
+ * this many samples on each side, and so many in all. */
 #define CUV_TABLE_MARGIN(reach) (((reach) + 3) / 4 * 4)
 #define CUV_TABLE_PITCH(reach) (CUV_WARP_TILE_WIDTH + 2 * CUV_TABLE_MARGIN(reach))
 /* The tallest. A larger reach has fewer samples to read for each tap, and a longer loop. */
@@ -90,6 +93,8 @@ typedef struct {
   float padding[4]; /* An odd number of 16-byte units spreads the lanes over all banks. */
 } CuvRingChunk;
 
+/* A row of a ring has a chunk for each lane, and those that the last lane reaches into. */
 #define CUV_RING_HALO_CHUNKS(reach) (((reach) + CUV_BILATERAL_CHUNK - 1) / CUV_BILATERAL_CHUNK)
 #define CUV_RING_ROW_CHUNKS(reach) (32 + CUV_RING_HALO_CHUNKS(reach))
+/* For one vertical distance, in whole 16-byte units. */
 #define CUV_RING_EXPONENTS(reach) ((int)cuv_round_up((reach) + 1, 4))

@@ -1,9 +1,10 @@
-/* Repairs defects in the corrected frame. Medians take only good pixels, which nothing writes. */
+/* Repairs defects in the corrected frame. Medians take only good pixels, which nothing writes.
+ * Each defect waits for a few scattered loads, so the latency of memory bounds it. */
 #include "cuda/block.cuh"
 #include "cuda/correct.h"
 
 constexpr int LANE_SOURCES = CUV_REPAIR_FEW_SOURCES / WARP_SIZE;
-constexpr uint32_t NO_SAMPLE = 1 << 16;
+constexpr uint32_t NO_SAMPLE = 1 << 16; /* Above every sample. */
 
 CUV_DEVICE uint32_t place_in_rim(const CuvDeepDefect &defect, uint32_t source) {
   uint32_t place = 0;
@@ -20,7 +21,7 @@ CUV_DEVICE uint32_t place_in_rim(const CuvDeepDefect &defect, uint32_t source) {
 CUV_DEVICE int32_t warp_median(const uint32_t (&samples)[LANE_SOURCES], uint32_t count, int bits) {
   uint32_t lower = 0, upper = 0;
   for (uint32_t bit = 1 << (bits - 1); bit; bit >>= 1) {
-    uint32_t below = 0;
+    uint32_t below = 0; /* Both counts: the upper median's is in the high half. */
 #pragma unroll
     for (int i = 0; i < LANE_SOURCES; i++)
       below += (samples[i] < (lower | bit)) + ((samples[i] < (upper | bit)) << 16);

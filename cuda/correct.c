@@ -6,6 +6,7 @@ CUV_DECLARE_FATBIN(correct);
 CUV_DECLARE_FATBIN(correct_repair);
 
 static gboolean run_pass(CuvWorker *worker, const CuvCorrectPass *pass, GError **error) {
+  /* By the samples' bytes, and whether there is a flat field. */
   static const char *const kernels[2][2] = {{"correct_offset_8", "correct_gain_8"},
                                             {"correct_offset_16", "correct_gain_16"}};
   const CuvPlane *out = &pass->out;

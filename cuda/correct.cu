@@ -1,4 +1,5 @@
-/* Each thread corrects 16 aligned bytes of the output. Bound by memory. */
+/* Each thread corrects a group: 16 aligned bytes of the output. The inputs may be aligned in any
+ * other way, and are then pieced together from words. Bound by memory. */
 #include "cuda/correct.h"
 #include "cuda/kernel.cuh"
 
@@ -87,6 +88,7 @@ template <typename Sample, bool HAS_FLAT>
 CUV_DEVICE uint32_t correct_word(const CuvCorrectPass &pass, uint32_t in, uint32_t dark,
                                  uint32_t response) {
   constexpr int BYTES = sizeof(Sample);
+  /* Selectors for __byte_perm(): of the first sample, widened with zeros, and to each next one. */
   uint32_t first = BYTES == 1 ? 0x4440 : 0x4410, step = BYTES == 1 ? 0x01 : 0x22;
   bool big_endian = BYTES == 2 && pass.in.big_endian;
   uint32_t results[4 / BYTES];

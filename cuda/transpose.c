@@ -34,16 +34,17 @@ static void fit_tile(CuvTiledMove *plan) {
 
 static CuvTileWalk plan_walk(int row_bytes, bool ragged) {
   int columns = cuv_divide_up(row_bytes + (ragged ? WORD - 1 : 0), WORD);
-  int unit = ragged ? WORD : 1;
-  return (CuvTileWalk){cuv_divisor(columns),
-                       cuv_divisor(MAX(CUV_TRANSPOSE_THREADS / columns / unit, 1) * unit)};
+  int rows_until_aligned = ragged ? WORD : 1;
+  int row_step = MAX(CUV_TRANSPOSE_THREADS / columns / rows_until_aligned, 1) * rows_until_aligned;
+  return (CuvTileWalk){.columns = cuv_divisor(columns), .row_step = cuv_divisor(row_step)};
 }
 
 static CuvTiledMove plan_tiles(const CuvMove *move) {
   const CuvPlane *in = &move->in, *out = &move->out;
   const uint8_t *last_row = cuv_plane_row(in, in->height - 1);
-  CuvTiledMove plan = {*move, MIN(in->data, last_row),
-                       MAX(in->data, last_row) + cuv_plane_row_bytes(in)};
+  CuvTiledMove plan = {.move = *move,
+                       .in_begin = MIN(in->data, last_row),
+                       .in_end = MAX(in->data, last_row) + cuv_plane_row_bytes(in)};
   bool swaps = move->kind == CUV_MOVE_SWAP;
   bool ragged_in =
       is_ragged(in) || (move->kind == CUV_MOVE_REVERSE && cuv_plane_row_bytes(in) % WORD != 0);

@@ -37,7 +37,7 @@ typedef struct {
   uint32_t first_block;
   CuvTileWalk read, write;
   uint32_t pitch; /* Of the input's rows in shared memory, in bytes. */
-  uint32_t skew;  /* Bytes added after every 32 of them. */
+  uint32_t skew;  /* Bytes added after every 32 rows. */
 } CuvTiledMove;
 
 typedef struct {

@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
   CuvMixedNumber mean_response; /* A pixel's response is its flat less its dark. */
   CuvMixedNumber pedestal;      /* Plus a half, so that the floor rounds. */
-  int32_t denominator;          /* At most 2^29. */
+  int32_t denominator;          /* Used only with a flat field, and then at most 2^29. */
   int32_t top;                  /* Results are clamped to this. */
   int32_t saturated;            /* Samples from this one up are kept. */
 } CuvCorrectFormula;
@@ -29,8 +29,8 @@ CUV_INLINE int32_t cuv_correct_nearest(float value) {
   union {
     float number;
     int32_t bits;
-  } raised = {value + 12582912.0F};
-  return raised.bits - 0x4b400000;
+  } rounder = {0x1.8p23F}, raised = {value + rounder.number};
+  return raised.bits - rounder.bits;
 }
 
 /* Within 0.1 of signal x mean response / response + the pedestal's fraction, or else just past the

@@ -54,7 +54,7 @@ CUV_INLINE uint32_t cuv_rank(const CuvRankWord *words, uint32_t position) {
 
 /* From 0 to 7, in raster order. */
 CUV_INLINE CuvPixel cuv_correct_neighbour(CuvPixel at, int i) {
-  int cell = i + i / 4;
+  int cell = i + i / 4; /* Of the 3 x 3, skipping the centre. */
   at.x += cell % 3 - 1;
   at.y += cell / 3 - 1;
   return at;
@@ -104,12 +104,14 @@ CUV_INLINE void cuv_repair_shallow(const CuvPlane *frame, CuvShallowDefect defec
     values[i] = is_good ? cuv_sample_swap(values[i], frame->big_endian) : filler;
     filler = is_good ? filler : -filler;
   }
+  /* An odd-even transposition sort. */
   for (int round = 0; round < 4; round++) {
     cuv_order_pairs(values, 4);
     cuv_order_pairs(values + 1, 3);
   }
+  bool has_odd_count = filler < 0;
   cuv_sample_set(frame, defect.at.x, defect.at.y,
-                 cuv_correct_between(values[3], filler < 0 ? values[3] : values[4]));
+                 cuv_correct_between(values[3], has_odd_count ? values[3] : values[4]));
 }
 
 CUV_INLINE uint32_t cuv_count_sources(const CuvDeepDefect *defect) {
