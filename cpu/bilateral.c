@@ -17,9 +17,10 @@ typedef int32_t Integers __attribute__((vector_size(CUV_VECTOR_BYTES)));
 
 enum {
   FLOATS = CUV_VECTOR_BYTES / sizeof(float),
+  MOST_FLOATS = 16, /* In any instruction set's vector. */
   TILE_WIDTH = 512,
   /* A pixel left of the tile may be the centre of a pair, and loops start on a whole vector. */
-  MARGIN = 2 * CUV_BILATERAL_MAX_RADIUS + 16,
+  MARGIN = 2 * CUV_BILATERAL_MAX_RADIUS + MOST_FLOATS,
   /* Rows that one sweep meets. With the new row, they fit in the first-level cache. */
   SWEEP_ROWS = 4,
   LANE_PAIRS = 1 << 18,
@@ -237,10 +238,8 @@ CUV_SPECIALISED void store_row(const Tile *tile, int64_t y, int channels, int st
     }
   } else if (channels == 1) {
     bool big_endian = pass->out[0].big_endian;
-    for (int x = 0; x < width; x++) {
-      uint16_t sample = filtered_sample(row, 0, x, unscale);
-      ((uint16_t *)to)[x] = big_endian ? GUINT16_TO_BE(sample) : GUINT16_TO_LE(sample);
-    }
+    for (int x = 0; x < width; x++)
+      ((uint16_t *)to)[x] = cuv_sample_swap(filtered_sample(row, 0, x, unscale), big_endian);
   } else if (step == 4) {
     const uint32_t *from = (const uint32_t *)cuv_plane_row(&pass->in[0], y) + tile->x;
     for (int x = 0; x < width; x++) {
@@ -265,7 +264,7 @@ CUV_SPECIALISED void prefetch_row(const Tile *tile, const CuvPlane *plane, int64
   cuv_prefetch_soon(first - CUV_CACHE_LINE, tile->width * plane->pixel_bytes + 2 * CUV_CACHE_LINE);
 }
 
-/* `steps` are the two pixel sizes that come with this many channels. */
+/* The steps are the two sizes, in bytes, that a pixel of this many channels may have. */
 CUV_SPECIALISED void filter_tile(const Tile *tile, int channels, int short_step, int long_step) {
   int radius = tile->pass->radius;
   bool is_long = tile->pass->in[0].pixel_bytes == long_step;
@@ -293,8 +292,10 @@ CUV_SPECIALISED void filter_tile(const Tile *tile, int channels, int short_step,
 static void filter_task(void *data, int task, int lane) {
   const Job *job = data;
   const CuvBilateralPass *pass = job->pass;
-  Tile tile = {pass, job->scale, (int64_t)(task % job->across) * job->tile_width,
-               (int64_t)(task / job->across) * job->tile_height};
+  Tile tile = {.pass = pass,
+               .scale = job->scale,
+               .x = (int64_t)(task % job->across) * job->tile_width,
+               .top = (int64_t)(task / job->across) * job->tile_height};
   tile.bottom = MIN(tile.top + job->tile_height, pass->in[0].height);
   tile.width = MIN(job->tile_width, pass->in[0].width - tile.x);
   tile.ring = job->rings + lane * ring_floats(pass);
@@ -313,8 +314,8 @@ static gboolean filter_rows(CuvWorker *worker, const CuvBilateralPass *pass, flo
   const CuvPlane *in = &pass->in[0];
   int64_t pairs = cuv_plane_pixels(in) * 2 * pass->radius * (pass->radius + 1);
   int lanes = cuv_lanes_for(pairs * pass->channels, LANE_PAIRS);
-  Job job = {pass, scale, cuv_divide_up(in->width, TILE_WIDTH)};
-  job.tile_width = cuv_round_up(cuv_divide_up(in->width, job.across), 16);
+  Job job = {pass, scale, .across = cuv_divide_up(in->width, TILE_WIDTH)};
+  job.tile_width = cuv_round_up(cuv_divide_up(in->width, job.across), MOST_FLOATS);
   /* Each tile repeats about radius / 2 rows of work. */
   int64_t down = lanes == 1 ? 1 : cuv_divide_up((int64_t)lanes * TASKS_PER_LANE, job.across);
   job.tile_height = MAX(cuv_divide_up(in->height, down), 2L * pass->radius);

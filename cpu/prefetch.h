@@ -4,8 +4,8 @@
 #include "ops/cache.h"
 #include "ops/plane.h"
 
-/* How far on in memory lie the pixels that are wanted soon. Beside a region's rows there are
- * others' pixels, so there it is whole rows. */
+/* How many bytes ahead to fetch. A region's rows have other pixels between them, so there it is a
+ * number of whole rows. */
 static inline int64_t cuv_raster_lead(const CuvPlane *plane) {
   const int64_t least_lead = 2048, longest_row = 16384, row_bytes = cuv_plane_row_bytes(plane);
   bool has_gaps = plane->stride - row_bytes >= CUV_CACHE_LINE;

@@ -11,6 +11,7 @@ enum {
   PACKED_BYTES = 8,
 };
 
+/* Which byte of `a`, followed by `b`, becomes byte i of zip()'s result for this half. */
 #define ZIP_SOURCE(i, size, half)                                                                  \
   ((i) / 16 * 16 + (half)*8 + (i) % 16 / (2 * (size)) * (size) + (i) % (size) +                    \
    (i) / (size) % 2 * CUV_VECTOR_BYTES)
@@ -53,6 +54,7 @@ CUV_SPECIALISED void swap_block(const uint8_t *in, int64_t in_stride, uint8_t *o
       *(CuvLanes *)(out + i * out_stride) = rows[i];
 }
 
+/* Which byte becomes byte i when words are cut to `size` bytes: over a vector, or in each lane. */
 #define NARROW_SOURCE(i, size) (((i) / (size)*4 + (i) % (size)) % CUV_VECTOR_BYTES)
 #define NARROW_LANE_SOURCE(i, size) ((i) / 16 * 16 + NARROW_SOURCE((i) % 16, size) % 16)
 
@@ -182,29 +184,34 @@ CUV_SPECIALISED bool swap_packed(CuvPlane in, CuvPlane out, int64_t size) {
          swap_packed_as(in, out, PACKED_BYTES / 2, size);
 }
 
+/* The output is at least a block each way. The last blocks overlap their neighbours. */
+CUV_SPECIALISED void swap_blocks(CuvPlane in, CuvPlane out, int64_t block_width,
+                                 int64_t block_height, int64_t size) {
+  for (int64_t left = 0; left < out.width; left += block_width) {
+    for (int64_t top = 0; top < out.height; top += block_height) {
+      int64_t x = MIN(left, out.width - block_width), y = MIN(top, out.height - block_height);
+      const uint8_t *from = cuv_plane_row(&in, x) + y * size;
+      uint8_t *to = cuv_plane_row(&out, y) + x * size;
+      if (size == 3)
+        swap_rgb_block(from, in.stride, to, out.stride);
+      else
+        swap_block(from, in.stride, to, out.stride, block_height, size);
+    }
+  }
+}
+
 CUV_SPECIALISED void swap_pixels(CuvPlane in, CuvPlane out, int64_t size) {
   int64_t block_width = CUV_VECTOR_BYTES / (size == 3 ? 4 : size);
   int64_t block_height = size == 3 ? 8 : CUV_LANE_BYTES / size;
-  if ((size != 3 || CUV_HAS_BYTE_SHUFFLE) && out.width >= block_width &&
-      out.height >= block_height) {
-    for (int64_t left = 0; left < out.width; left += block_width) {
-      for (int64_t top = 0; top < out.height; top += block_height) {
-        /* The last blocks overlap their neighbours. */
-        int64_t x = MIN(left, out.width - block_width), y = MIN(top, out.height - block_height);
-        const uint8_t *from = cuv_plane_row(&in, x) + y * size;
-        uint8_t *to = cuv_plane_row(&out, y) + x * size;
-        if (size == 3)
-          swap_rgb_block(from, in.stride, to, out.stride);
-        else
-          swap_block(from, in.stride, to, out.stride, block_height, size);
-      }
-    }
-  } else if (!swap_packed(in, out, size)) {
-    if (size != 3 && out.height < block_height && out.width - block_width >= 2L * CUV_LANE_BYTES)
-      swap_short_rows(in, out, size);
-    else
-      swap_singly(in, out, size);
-  }
+  bool has_blocks = size != 3 || CUV_HAS_BYTE_SHUFFLE;
+  if (has_blocks && out.width >= block_width && out.height >= block_height)
+    swap_blocks(in, out, block_width, block_height, size);
+  else if (swap_packed(in, out, size))
+    return;
+  else if (size != 3 && out.height < block_height && out.width - block_width >= 2L * CUV_LANE_BYTES)
+    swap_short_rows(in, out, size);
+  else
+    swap_singly(in, out, size);
 }
 
 CUV_SPECIALISED void reverse_pixels(uint8_t *restrict to, const uint8_t *restrict from,

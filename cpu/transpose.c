@@ -9,11 +9,11 @@
 
 enum {
   SWAP_TILE_WIDTH = 256, /* In output pixels. */
-  MOST_WIDENING = 4,
-  SWAP_TILE_BANDS = 16, /* A band takes a cache line of each input row. */
+  MOST_WIDENING = 4,     /* Of the tiles of a low plane. */
+  SWAP_TILE_BANDS = 16,  /* A band takes a cache line of each input row. */
   ROW_TILE_BYTES = 1 << 17,
   ROW_PIECE_BYTES = 12 * CUV_CACHE_LINE,
-  LEAST_STREAMED_PLANE = 1 << 18,
+  LEAST_STREAMED_PLANE = 1 << 18, /* In bytes, as is the next. */
   LEAST_STREAMED_ROW = 4 * CUV_CACHE_LINE,
   BYTES_PER_LANE = 1 << 19,
   TASKS_PER_LANE = 4,
@@ -29,7 +29,7 @@ typedef struct {
 /* Input that is being fetched, a row whenever enough output has been written. */
 typedef struct {
   CuvPlane rest;
-  int64_t row_cost, owed;
+  int64_t row_cost, owed; /* In bytes of output. */
 } Lookahead;
 
 static CuvMove part_of(const CuvMove *move, int64_t x, int64_t y, int width, int height) {
@@ -50,7 +50,7 @@ static Lookahead look_ahead_to(const Job *job, int index, int end) {
   int together = MAX(CUV_CACHE_LINE / ABS(in.stride), 1);
   in.stride *= together;
   in.height /= together;
-  return (Lookahead){in, cuv_plane_row_bytes(&in) * together};
+  return (Lookahead){.rest = in, .row_cost = cuv_plane_row_bytes(&in) * together};
 }
 
 CUV_SPECIALISED void fetch_ahead(Lookahead *ahead, int64_t bytes) {
@@ -84,7 +84,7 @@ CUV_SPECIALISED void swap_band(const CuvMove *band, Lookahead *ahead, bool strea
 CUV_SPECIALISED void swap_tiles(const Job *job, int first, int end, int64_t size) {
   Lookahead ahead = look_ahead_to(job, first, end);
   for (int index = first; index < end; index++) {
-    fetch_ahead(&ahead, G_MAXINT);
+    fetch_ahead(&ahead, G_MAXINT); /* All that is left of this tile. */
     ahead = look_ahead_to(job, index + 1, end);
     CuvMove tile = tile_of(job, index);
     for (int y = 0; y < tile.out.height; y += job->band_height) {

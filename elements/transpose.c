@@ -21,7 +21,7 @@ G_DEFINE_TYPE_WITH_CODE(CudaTranspose, cuv_transpose_element, CUV_TYPE_FILTER,
 
 typedef struct {
   GstVideoOrientationMethod direction;
-  GstVideoOrientationMethod tagged;
+  GstVideoOrientationMethod tagged; /* Of the scope that counts. NO_TAG turns nothing. */
 } Settings;
 
 static const CuvOption options[] = {
@@ -46,7 +46,8 @@ static CuvShape shape(const void *data) {
   const Settings *settings = data;
   gboolean automatic = settings->direction == GST_VIDEO_ORIENTATION_AUTO;
   CuvOrientation orientation = orientations[automatic ? settings->tagged : settings->direction];
-  return (CuvShape){cuv_orientation_is_identity(orientation), .orientation = orientation};
+  return (CuvShape){.passes_frame = cuv_orientation_is_identity(orientation),
+                    .orientation = orientation};
 }
 
 /* Returns whether the tag is in charge. */

@@ -50,8 +50,10 @@ gboolean cuv_average_add(CuvAverage *average, const CuvImage *frame, GError **er
                     first->width, first->height, 8 * first->pixel_bytes, plane->width,
                     plane->height, 8 * plane->pixel_bytes);
   g_assert(average->n_frames < CUV_MAX_AVERAGED_FRAMES);
-  for (gsize y = 0, row = 0; y < (gsize)plane->height; y++, row += plane->width)
+  for (int y = 0; y < plane->height; y++) {
+    gsize row = (gsize)y * plane->width;
     add_row(*plane, y, average->sums + row, average->squares ? average->squares + row : NULL);
+  }
   average->n_frames++;
   return TRUE;
 }

@@ -10,7 +10,7 @@
 
 enum {
   CUV_NOISE_ROW_STEP = 8,
-  CUV_NOISE_COARSE = 256,
+  CUV_NOISE_COARSE = 256, /* The differences in a bin outside the window. */
   CUV_NOISE_WINDOW = 3 * CUV_NOISE_COARSE,
   CUV_NOISE_BINS = 1024,
 };

@@ -44,10 +44,12 @@ static gboolean describe_noise(CuvWorker *worker, const CuvImage *in, CuvNoiseEs
                                GError **error) {
   if (in->width == 1)
     return TRUE;
-  *noise = (CuvNoiseEstimate){
-      in->planes[0], cuv_format_info(in->format)->green,
-      cuv_worker_scratch(worker, "bilateral.median", CUV_SIDE_DEVICE, sizeof *noise->median, error),
-      .is_due = true};
+  *noise =
+      (CuvNoiseEstimate){.rows = in->planes[0],
+                         .byte = cuv_format_info(in->format)->green,
+                         .median = cuv_worker_scratch(worker, "bilateral.median", CUV_SIDE_DEVICE,
+                                                      sizeof *noise->median, error),
+                         .is_due = true};
   noise->rows.stride *= CUV_NOISE_ROW_STEP;
   noise->rows.height = cuv_divide_up(in->height, CUV_NOISE_ROW_STEP);
   return noise->median != NULL;
@@ -59,11 +61,13 @@ gboolean cuv_bilateral_noise(CuvWorker *worker, const CuvImage *in, uint32_t *me
   *median = 0;
   if (!describe_noise(worker, in, &noise, error))
     return FALSE;
-  return !noise.is_due ||
-         (worker->device->operations->bilateral->estimate_noise(worker, &noise, error) &&
-          worker->device->class->copy(worker->device, worker->queue, CUV_COPY_DOWNLOAD, median,
-                                      noise.median, sizeof *median, error) &&
-          cuv_worker_finish(worker, error));
+  if (!noise.is_due)
+    return TRUE;
+  CuvDevice *device = worker->device;
+  return device->operations->bilateral->estimate_noise(worker, &noise, error) &&
+         device->class->copy(device, worker->queue, CUV_COPY_DOWNLOAD, median, noise.median,
+                             sizeof *median, error) &&
+         cuv_worker_finish(worker, error);
 }
 
 /* All of the first plane's pass but its planes. */

@@ -20,7 +20,8 @@ typedef struct {
 gboolean cuv_bilateral(CuvWorker *worker, const CuvBilateralSettings *settings, const CuvImage *in,
                        const CuvImage *out, GError **error);
 
-/* Waits for, and gives, the median of bilateral-noise.h that a `sigma_color` of 0 follows. */
+/* Waits for, and gives, the median of bilateral-noise.h that a `sigma_color` of 0 follows.
+ * The filter keeps it on the device, so this is how tests see it. */
 gboolean cuv_bilateral_noise(CuvWorker *worker, const CuvImage *in, uint32_t *median,
                              GError **error);
 

@@ -66,6 +66,8 @@ static gboolean is_good(const Defects *defects, int64_t x, int64_t y) {
   return is_inside(defects->set, x, y) && !cuv_pixel_set_has(defects->set, x, y);
 }
 
+/* Lowers defect i's radius to 1 more than that of the neighbours before it (from 0) or after it
+ * (from 4) in raster order. */
 static void follow_neighbours(Defects *defects, uint32_t i, int first_neighbour) {
   const CuvPixelSet *set = defects->set;
   for (int neighbour = first_neighbour; neighbour < first_neighbour + 4; neighbour++) {
@@ -123,7 +125,8 @@ static gboolean find_rim(Rim *rim, const Defects *defects, GError **error) {
   return TRUE;
 }
 
-/* The members of row `y` within `reach` of `x`, in a list that starts at `first`. */
+/* The members of row `y` within `reach` of `x`, in a list that starts at `first`. A side that lies
+ * outside the frame stays empty. */
 static void set_side(CuvDeepDefect *defect, int side, const CuvPixelSet *set, uint32_t first,
                      int64_t x, int64_t y, int64_t reach) {
   if (!is_inside(set, x, y))

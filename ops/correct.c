@@ -9,7 +9,7 @@
 
 struct CuvCorrection {
   guint64 serial; /* Unique in the process, and never 0. */
-  CuvPlane shape;
+  CuvPlane shape; /* The frames' size and depth. */
   CuvPlane dark, response;
   int64_t n_good, dark_sum, response_sum; /* Over good pixels. */
   CuvRepair repair;
@@ -72,10 +72,12 @@ static void take_pixel(CuvCorrection *self, const CuvCalibration *calibration, C
 
 static gboolean take_images(CuvCorrection *self, const CuvCalibration *calibration,
                             CuvPixelSet *defects, GError **error) {
+  if (!calibration->dark && !calibration->flat)
+    return TRUE;
   if ((calibration->dark && !allocate_plane(&self->dark, &self->shape, error)) ||
       (calibration->flat && !allocate_plane(&self->response, &self->shape, error)))
     return FALSE;
-  for (int y = 0; (calibration->dark || calibration->flat) && y < self->shape.height; y++)
+  for (int y = 0; y < self->shape.height; y++)
     for (int x = 0; x < self->shape.width; x++)
       take_pixel(self, calibration, defects, x, y);
   return TRUE;
@@ -134,11 +136,14 @@ static CuvCorrectFormula make_formula(const CuvCorrection *correction,
       settings->pedestal == CUV_PEDESTAL_MEAN_DARK ? correction->dark_sum : settings->pedestal * n;
   int bits = settings->bit_depth ? settings->bit_depth : 8 * correction->shape.pixel_bytes;
   int top = (1 << bits) - 1;
-  return (CuvCorrectFormula){mixed_number(2 * correction->response_sum, 2 * n),
-                             mixed_number(2 * pedestal_sum + n, 2 * n), 2 * n, top,
-                             settings->bit_depth ? top : G_MAXINT32};
+  return (CuvCorrectFormula){.mean_response = mixed_number(2 * correction->response_sum, 2 * n),
+                             .pedestal = mixed_number(2 * pedestal_sum + n, 2 * n),
+                             .denominator = 2 * n,
+                             .top = top,
+                             .saturated = settings->bit_depth ? top : G_MAXINT32};
 }
 
+/* NULL for a size of 0, or once anything has failed. */
 static void *device_room(Upload *upload, const char *name, gsize size) {
   if (size == 0 || upload->has_failed)
     return NULL;
@@ -158,13 +163,14 @@ static void *on_device(Upload *upload, const char *name, const void *block, gsiz
   return room;
 }
 
+/* Points `pass` and `repair` at the device's copies of their blocks. */
 static gboolean place_on_device(CuvWorker *worker, guint64 serial, CuvCorrectPass *pass,
                                 CuvRepair *repair, GError **error) {
   /* Being scratch, this is forgotten when the blocks are. */
   guint64 *held = cuv_worker_scratch(worker, "correct.serial", CUV_SIDE_HOST, sizeof *held, error);
   if (!held)
     return FALSE;
-  Upload upload = {worker, *held == serial, .error = error};
+  Upload upload = {.worker = worker, .is_there_already = *held == serial, .error = error};
   *held = 0;
   CuvPlane *dark = &pass->dark, *response = &pass->response;
   dark->data = on_device(&upload, "correct.dark", dark->data, dark->stride * dark->height);
@@ -193,8 +199,10 @@ static gboolean place_on_device(CuvWorker *worker, guint64 serial, CuvCorrectPas
 static void join_rows(CuvCorrectPass *pass) {
   CuvPlane *planes[] = {&pass->in, &pass->out, &pass->dark, &pass->response};
   int64_t row_bytes = cuv_plane_row_bytes(&pass->in), pixels = cuv_plane_pixels(&pass->in);
+  if (pixels > G_MAXINT32)
+    return;
   for (gsize i = 0; i < G_N_ELEMENTS(planes); i++)
-    if (pixels > G_MAXINT32 || (planes[i]->data && planes[i]->stride != row_bytes))
+    if (planes[i]->data && planes[i]->stride != row_bytes)
       return;
   for (gsize i = 0; i < G_N_ELEMENTS(planes); i++) {
     planes[i]->stride *= planes[i]->height;
@@ -221,7 +229,7 @@ gboolean cuv_correct(CuvWorker *worker, const CuvCorrection *correction,
   join_rows(&pass);
   const struct CuvCorrectSteps *steps = worker->device->operations->correct;
   return steps->pass(worker, &pass, error) &&
-         (repair.n_shallow == 0 || steps->repair(worker, &repair, error));
+         (cuv_correction_count_defects(correction) == 0 || steps->repair(worker, &repair, error));
 }
 
 gboolean cuv_correct_fetch(CuvWorker *worker, CuvPlane *plane, GError **error) {

@@ -6,8 +6,7 @@
 #include "ops/transpose-move.h"
 #include "ops/worker.h"
 
-/* `out` has the format of `in` and the size that `orientation` gives it, and does not overlap it.
- */
+/* `out` has the format of `in` and the turned size, and does not overlap it. */
 gboolean cuv_transpose(CuvWorker *worker, CuvOrientation orientation, const CuvImage *in,
                        const CuvImage *out, GError **error);
 

@@ -21,7 +21,7 @@ static Picture *new_frame(int low, int high) {
   return picture;
 }
 
-/* The rig's element of interest is called c. */
+/* The element called c, which lives as long as the rig. */
 static GstElement *element_of(Rig *rig) {
   g_autoptr(GstElement) element = gst_bin_get_by_name(GST_BIN(rig->harness->element), "c");
   return element;
@@ -94,10 +94,8 @@ static void test_fire_reads_true_after_a_shutter(void) {
   g_autoptr(Picture) shutter = new_patterned(29815), fire = new_patterned(57315);
   g_autoptr(Rig) rig = rig_new("cudacorrect name=c ! cudahistogram scale=0.01 offset=-273.15");
   g_assert_true(capture(rig, "capture-dark", 1, NULL));
-  picture_free(rig_process(rig, shutter));
-  gst_structure_free(rig_take_result(rig, "cudahistogram"));
-  picture_free(rig_process(rig, fire));
-  g_autoptr(GstStructure) result = rig_take_result(rig, "cudahistogram");
+  gst_structure_free(rig_measure(rig, shutter, "cudahistogram"));
+  g_autoptr(GstStructure) result = rig_measure(rig, fire, "cudahistogram");
   g_assert_cmpfloat_with_epsilon(field_double(result, "min"), 300, 1e-9);
   g_assert_cmpfloat_with_epsilon(field_double(result, "max"), 300, 1e-9);
 }
@@ -107,8 +105,7 @@ static void test_saturation_survives(void) {
   picture_fill_rect(in, (CuvRect){4, 4, 10, 10}, 16383);
   g_autoptr(Rig) rig = rig_new("cudacorrect dark=%s bit-depth=14 ! cudahistogram bit-depth=14",
                                scratch_image("dark.png", dark));
-  picture_free(rig_process(rig, in));
-  g_autoptr(GstStructure) result = rig_take_result(rig, "cudahistogram");
+  g_autoptr(GstStructure) result = rig_measure(rig, in, "cudahistogram");
   g_assert_cmpuint(field_count(result, "saturated"), ==, 100);
   g_assert_cmpuint(field_count(result, "overflow"), ==, 0);
 }

@@ -138,8 +138,10 @@ static void check_defects(CuvWorker *worker, CuvFormat format, const Picture *li
   g_autoptr(Picture) in = picture_new(format, listed->image.width, listed->image.height);
   g_autoptr(CuvCorrection) correction = new_correction(&sensor, in, &error);
   g_assert_no_error(error);
+  int top = format == CUV_FORMAT_GRAY8 ? 255 : 65535;
   for (int frame = 0; frame < 2; frame++) {
-    picture_fill_random(in, 0, frame ? 5 : format == CUV_FORMAT_GRAY8 ? 255 : 65535);
+    /* The second is full of ties. */
+    picture_fill_random(in, 0, frame == 0 ? top : 5);
     g_autoptr(Picture) expected = reference_correct(&sensor, in);
     g_autoptr(Picture) actual = apply(worker, correction, &sensor, in, &error);
     g_assert_no_error(error);

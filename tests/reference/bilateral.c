@@ -51,7 +51,8 @@ static int *layer_pixel(const Layer *layer, int x, int y) {
 static Layer read_layer(const Picture *picture, gboolean chroma) {
   const CuvPlane *plane = &picture->image.planes[chroma ? 1 : 0];
   Layer layer = {plane->width, plane->height, chroma ? 2 : is_rgb(picture) ? 3 : 1};
-  layer.samples = g_new0(int, (gsize)layer.width *layer.height *layer.channels);
+  gsize n_samples = (gsize)layer.width * layer.height * layer.channels;
+  layer.samples = g_new0(int, n_samples);
   for (int y = 0; y < layer.height; y++)
     for (int x = 0; x < layer.width; x++)
       for (int c = 0; c < layer.channels; c++)
