@@ -5,6 +5,7 @@ endforeach
 json_dep = dependency('json-glib-1.0', version: '>= 1.6', include_type: 'system')
 
 gst_sources = files(
+  'affine.c',
   'backend.c',
   'errors.c',
   'filter.c',

@@ -1,6 +1,6 @@
 #include "gst/original-meta.h"
 
-#include "gst/result-meta.h"
+#include "gst/affine.h"
 
 typedef struct {
   GstMeta meta;
@@ -20,7 +20,8 @@ static void free_meta(GstMeta *meta, GstBuffer *buffer) {
 
 static gboolean transform_meta(GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type,
                                gpointer data) {
-  if (!cuv_meta_transform_keeps_place(type, data))
+  CuvAffine step;
+  if (!cuv_affine_of_meta_transform(type, data, &step) || !cuv_affine_is_identity(&step))
     return FALSE;
   cuv_buffer_add_original(to, &((OriginalMeta *)meta)->original);
   return TRUE;

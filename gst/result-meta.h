@@ -2,21 +2,14 @@
  * that is not, so each result takes two. */
 #pragma once
 
+#include "gst/affine.h"
 #include "gst/result.h"
-#include "ops/orientation.h"
 
 /* Untagged, so it passes through anything. */
 typedef struct {
   GstMeta meta;
   CuvResult *result;
 } CuvResultMeta;
-
-/* Maps continuous positions, in which a pixel spans 1: x' = xx x + xy y + x0, and so on. */
-typedef struct {
-  double xx, xy, x0;
-  double yx, yy, y0;
-  gboolean assumes_borders; /* Then it is wrong if a scaler upstream has add-borders=false. */
-} CuvAffine;
 
 /* Tagged, so it is either kept true or dropped. */
 typedef struct {
@@ -37,9 +30,3 @@ CuvResult *cuv_buffer_next_result(GstBuffer *buffer, gpointer *state);
 /* Adds a copy of `from` that has gone through one more step. */
 void cuv_buffer_add_moved_placement(GstBuffer *buffer, const CuvPlacementMeta *from,
                                     const CuvAffine *step);
-
-CuvAffine cuv_affine_of_orientation(CuvOrientation orientation, int in_width, int in_height);
-
-/* Whether a meta's transform, given as to its transform function, leaves every pixel where it is.
- */
-gboolean cuv_meta_transform_keeps_place(GQuark type, gpointer data);
