@@ -50,7 +50,7 @@ programs = {}
 
 operation_parts = {'label': ['ops/label-cases.c', 'ops/label-frames.c', 'ops/label-scenes.c']}
 foreach stem : ['bilateral', 'channel', 'correct', 'defect-list', 'histogram', 'image-file', 'label',
-                'levels', 'transpose']
+                'levels', 'pack', 'transpose']
   programs += {
     'ops-' + stem: {
       'sources': ['ops' / stem + '.c', operation_parts.get(stem, [])],
