@@ -52,7 +52,7 @@ CUV_SPECIALISED void unpack_as(const Counting *counting, uint32_t index, int cou
                                bool in_pairs) {
   const CuvPlane samples = counting->job->samples;
   const int64_t lead = counting->lead;
-  bool is_tight = samples.stride == cuv_plane_row_bytes(&samples);
+  bool is_tight = cuv_plane_is_tight(&samples);
   int64_t x = index % samples.width;
   for (int64_t y = index / samples.width, done = 0; done < count; y++, x = 0) {
     int length = is_tight ? count : MIN(count - done, samples.width - x);

@@ -20,7 +20,7 @@ static int64_t longest_head(const CuvPlane *samples, gboolean is_one_row) {
 }
 
 static CuvHistogramWalk plan_walk(const CuvPlane *samples, int64_t blocks) {
-  gboolean is_tight = samples->stride == cuv_plane_row_bytes(samples);
+  gboolean is_tight = cuv_plane_is_tight(samples);
   int64_t width = is_tight ? cuv_plane_pixels(samples) : samples->width;
   int64_t rows = is_tight ? 1 : samples->height;
   int64_t after_head = width * samples->pixel_bytes - longest_head(samples, is_tight);

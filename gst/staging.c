@@ -102,8 +102,7 @@ static gboolean may_pack(CuvFrameFamily *family, const CuvImage *from) {
   gsize size = family->layout.size;
   return family->device->class->unpack && from->format == CUV_FORMAT_GRAY16_LE &&
          size >= LEAST_PACKED_BYTES && size % (CUV_PACK_BLOCK * sizeof(guint16)) == 0 &&
-         !cuv_layout_has_padding(&family->layout) &&
-         from->planes[0].stride == cuv_plane_row_bytes(&from->planes[0]) &&
+         !cuv_layout_has_padding(&family->layout) && cuv_plane_is_tight(&from->planes[0]) &&
          !g_atomic_int_get(&family->download_early);
 }
 

@@ -164,10 +164,6 @@ static gboolean queue_tally(CuvWorker *worker, const CuvLevelsSettings *settings
                              choice->plateau != 0, &choice->tally, error);
 }
 
-static gboolean is_tight(const CuvPlane *plane) {
-  return plane->stride == cuv_plane_row_bytes(plane);
-}
-
 static void join_rows(CuvPlane *plane) {
   plane->width *= plane->height;
   plane->stride *= plane->height;
@@ -178,7 +174,7 @@ static CuvLevelsPlanes find_planes(const CuvLevelsFrame *frame) {
   CuvLevelsPlanes planes = {frame->in->planes[0], frame->out->planes[0]};
   if (frame->out->format == CUV_FORMAT_NV12) {
     planes.chroma = frame->out->planes[1];
-  } else if (is_tight(&planes.in) && is_tight(&planes.out) &&
+  } else if (cuv_plane_is_tight(&planes.in) && cuv_plane_is_tight(&planes.out) &&
              cuv_plane_pixels(&planes.in) <= LONGEST_JOINED_ROW) {
     join_rows(&planes.in);
     join_rows(&planes.out);

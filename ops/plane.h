@@ -27,6 +27,11 @@ CUV_INLINE int64_t cuv_plane_row_bytes(const CuvPlane *plane) {
   return (int64_t)plane->width * plane->pixel_bytes;
 }
 
+/* Whether its rows follow each other with no padding. */
+CUV_INLINE bool cuv_plane_is_tight(const CuvPlane *plane) {
+  return plane->stride == cuv_plane_row_bytes(plane);
+}
+
 CUV_INLINE int64_t cuv_plane_pixels(const CuvPlane *plane) {
   return (int64_t)plane->width * plane->height;
 }
