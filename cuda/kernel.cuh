@@ -6,7 +6,6 @@
 
 /* CUV_KERNEL(threads[, least blocks on an SM]) name(const __grid_constant__ Parameters p) {...} */
 #define CUV_KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
-#define CUV_DEVICE static __device__ __forceinline__
 
 constexpr int WARP_SIZE = 32;
 constexpr unsigned ALL_LANES = 0xffffffffU;
