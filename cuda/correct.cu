@@ -1,7 +1,7 @@
 /* Each thread corrects a group: 16 aligned bytes of the output. The inputs may be aligned in any
  * other way, and are then pieced together from words. Bound by memory. */
 #include "cuda/correct.h"
-#include "cuda/kernel.cuh"
+#include "cuda/word.cuh"
 
 constexpr int GROUP_BYTES = CUV_CORRECT_GROUP_BYTES;
 constexpr int GROUP_WORDS = GROUP_BYTES / 4;
@@ -88,16 +88,15 @@ template <typename Sample, bool HAS_FLAT>
 CUV_DEVICE uint32_t correct_word(const CuvCorrectPass &pass, uint32_t in, uint32_t dark,
                                  uint32_t response) {
   constexpr int BYTES = sizeof(Sample);
-  /* Selectors for __byte_perm(): of the first sample, widened with zeros, and to each next one. */
-  uint32_t first = BYTES == 1 ? 0x4440 : 0x4410, step = BYTES == 1 ? 0x01 : 0x22;
   bool big_endian = BYTES == 2 && pass.in.big_endian;
+  uint32_t of_frame = first_sample_selector(BYTES, big_endian);
+  uint32_t native = first_sample_selector(BYTES, false);
   uint32_t results[4 / BYTES];
 #pragma unroll
   for (int i = 0; i < 4 / BYTES; i++)
-    results[i] = cuv_correct_sample(&pass.formula,
-                                    __byte_perm(in, 0, (big_endian ? 0x4401 : first) + i * step),
-                                    __byte_perm(dark, 0, first + i * step), HAS_FLAT,
-                                    __byte_perm(response, 0, first + i * step));
+    results[i] = cuv_correct_sample(&pass.formula, sample_in_word<BYTES>(in, of_frame, i),
+                                    sample_in_word<BYTES>(dark, native, i), HAS_FLAT,
+                                    sample_in_word<BYTES>(response, native, i));
   if constexpr (BYTES == 2)
     return __byte_perm(results[0], results[1], big_endian ? 0x4501 : 0x5410);
   else

@@ -130,12 +130,11 @@ static CuvMixedNumber mixed_number(int64_t numerator, int64_t denominator) {
 }
 
 static CuvCorrectFormula make_formula(const CuvCorrection *correction,
-                                      const CuvCorrectSettings *settings) {
+                                      const CuvCorrectSettings *settings, const CuvImage *in) {
   int64_t n = correction->n_good;
   int64_t pedestal_sum =
       settings->pedestal == CUV_PEDESTAL_MEAN_DARK ? correction->dark_sum : settings->pedestal * n;
-  int bits = settings->bit_depth ? settings->bit_depth : 8 * correction->shape.pixel_bytes;
-  int top = (1 << bits) - 1;
+  int top = cuv_top_sample(in, settings->bit_depth);
   return (CuvCorrectFormula){.mean_response = mixed_number(2 * correction->response_sum, 2 * n),
                              .pedestal = mixed_number(2 * pedestal_sum + n, 2 * n),
                              .denominator = 2 * n,
@@ -218,7 +217,7 @@ gboolean cuv_correct(CuvWorker *worker, const CuvCorrection *correction,
     return cuv_fail(error, CUV_ERROR_SETTINGS, "bit-depth=%d is more than %s holds",
                     settings->bit_depth, cuv_format_info(in->format)->name);
   CuvCorrectPass pass = {in->planes[0], out->planes[0], correction->dark, correction->response,
-                         make_formula(correction, settings)};
+                         make_formula(correction, settings, in)};
   if (pass.formula.pedestal.whole > pass.formula.top)
     return cuv_fail(error, CUV_ERROR_SETTINGS, "The pedestal, %d, is above the top sample, %d",
                     pass.formula.pedestal.whole, pass.formula.top);
