@@ -23,7 +23,7 @@ static void pause_and_resume(Plant *plant) {
   plant_set_sinks(plant, "async", "true");
 }
 
-/* Caps that meet a stopping GstBaseTransform count as refused, which upstream may report. */
+/* An event that meets a stopping stock element counts as refused, which upstream may report. */
 static void stop_while_starting(Plant *plant, GstState start, GstState stop) {
   gst_element_set_state(plant->pipeline, start);
   g_usleep(random_between(0, 3000));
