@@ -14,8 +14,7 @@
 
 /* A frame of BACKGROUND, but for one pixel at (5, 2). This sets the rig's caps too. */
 static GstBuffer *frame_with(Rig *rig, int sample) {
-  g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY16_LE, 8, 4);
-  picture_fill(picture, BACKGROUND);
+  g_autoptr(Picture) picture = picture_new_flat(CUV_FORMAT_GRAY16_LE, 8, 4, BACKGROUND);
   picture_set(picture, 5, 2, sample);
   rig_set_caps_of(rig, picture);
   return buffer_of_picture(picture);

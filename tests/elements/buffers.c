@@ -142,8 +142,7 @@ static void test_oversized_frame_is_refused(void) {
 }
 
 static Picture *frame_with_telemetry(void) {
-  Picture *picture = picture_new(CUV_FORMAT_GRAY16_LE, 640, 514);
-  picture_fill(picture, 7400);
+  Picture *picture = picture_new_flat(CUV_FORMAT_GRAY16_LE, 640, 514, 7400);
   picture_fill_rect(picture, (CuvRect){0, 0, 640, 2}, 65535);
   return picture;
 }
@@ -174,8 +173,7 @@ static GstBuffer *buffer_with_crop(const Picture *picture) {
 static void test_crop_meta_cuts_the_frame(void) {
   g_autoptr(Rig) rig = rig_new("cudahistogram");
   g_autoptr(Picture) in = frame_with_telemetry();
-  g_autoptr(Picture) cropped = picture_new(CUV_FORMAT_GRAY16_LE, 640, 512);
-  picture_fill(cropped, 7400);
+  g_autoptr(Picture) cropped = picture_new_flat(CUV_FORMAT_GRAY16_LE, 640, 512, 7400);
   rig_set_caps_of(rig, cropped);
   g_autoptr(GstBuffer) buffer = process_buffer(rig, buffer_with_crop(in));
   g_autoptr(GstCaps) caps = rig_output_caps(rig);
@@ -201,8 +199,7 @@ static void test_crop_meta_marks_a_window(void) {
 /* aravissrc gives a buffer back to the camera while downstream still holds it. */
 static void test_foreign_memory_is_not_kept(void) {
   g_autoptr(Rig) rig = rig_new("cudahistogram");
-  g_autoptr(Picture) camera = picture_new(CUV_FORMAT_GRAY16_LE, 64, 48);
-  picture_fill(camera, 7400);
+  g_autoptr(Picture) camera = picture_new_flat(CUV_FORMAT_GRAY16_LE, 64, 48, 7400);
   rig_set_caps_of(rig, camera);
   rig_push_buffer(rig, gst_buffer_new_wrapped_full(0, camera->block, camera->block_size, 0,
                                                    camera->block_size, NULL, NULL));
@@ -257,8 +254,7 @@ static void test_frame_outlives_its_element(void) {
 static void test_host_write_reaches_the_device(void) {
   g_autoptr(Rig) first = rig_new("cudatranspose");
   g_autoptr(Rig) second = rig_new("cudahistogram");
-  g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY8, 32, 32);
-  picture_fill(in, 9);
+  g_autoptr(Picture) in = picture_new_flat(CUV_FORMAT_GRAY8, 32, 32, 9);
   rig_set_caps_of(first, in);
   rig_set_caps_of(second, in);
   for (int frame = 0; frame < 4; frame++) {

@@ -31,9 +31,7 @@ static gboolean is_off(Rig *rig) {
 }
 
 static Picture *flat_picture(CuvFormat format, int width, int sample) {
-  Picture *picture = picture_new(format, width, 6);
-  picture_fill(picture, sample);
-  return picture;
+  return picture_new_flat(format, width, 6, sample);
 }
 
 /* Gives the first output byte of a frame whose automatic window is 16 either side of `sample`. */

@@ -137,8 +137,7 @@ static void test_interval_and_switch(void) {
 static void test_wrong_depth_warns_once(void) {
   static const int values[] = {0, 1023, 4095, 16383, 16384, 65535};
   g_autoptr(Rig) rig = rig_new("cudahistogram bit-depth=14");
-  g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 6, 1);
-  picture_fill(in, 16383);
+  g_autoptr(Picture) in = picture_new_flat(CUV_FORMAT_GRAY16_LE, 6, 1, 16383);
   gst_structure_free(rig_measure(rig, in, "cudahistogram"));
   for (int x = 0; x < 6; x++)
     picture_set(in, x, 0, values[x]);

@@ -67,8 +67,7 @@ static void test_the_scene_raises_and_clears(void) {
 
 /* A hot spot of this sample at (8, 8), in surroundings just under it. (2, 2) is stuck. */
 static gboolean is_over_range(const char *before, int sample) {
-  g_autoptr(Picture) dark = picture_new(CUV_FORMAT_GRAY16_LE, 16, 16);
-  picture_fill(dark, 7400);
+  g_autoptr(Picture) dark = picture_new_flat(CUV_FORMAT_GRAY16_LE, 16, 16, 7400);
   picture_set(dark, 8, 8, 7450);
   g_autoptr(Rig) rig =
       rig_new("cudacorrect dark=\"%s\" defects=\"%s\" %s ! cudahistogram "

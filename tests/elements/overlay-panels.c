@@ -48,8 +48,7 @@ static void test_histogram_source(void) {
 
 static guint32 colour_of_sample(const char *settings, int sample) {
   g_autoptr(Rig) rig = rig_new(LEVELS " %s" TO_RGBA "identity", settings);
-  g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 1, 1);
-  picture_fill(in, sample);
+  g_autoptr(Picture) in = picture_new_flat(CUV_FORMAT_GRAY16_LE, 1, 1, sample);
   g_autoptr(Picture) out = rig_process(rig, in);
   return colour_at(out, 0, 0);
 }
@@ -60,8 +59,7 @@ static void assert_color_bar(const char *measure, const char *settings,
   g_autoptr(Rig) rig =
       rig_new("%s ! " LEVELS " %s" TO_RGBA "cudatranspose ! " BLANK_OVERLAY " color-bar=1", measure,
               settings);
-  g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 300, 320);
-  picture_fill(in, 7000);
+  g_autoptr(Picture) in = picture_new_flat(CUV_FORMAT_GRAY16_LE, 300, 320, 7000);
   g_autoptr(Picture) out = rig_process(rig, in);
   for (int i = 0; i < 3; i++) {
     CuvRect text = find_text(out, ticks[i]);

@@ -6,9 +6,7 @@
 static const char *const elements[] = {"cudahistogram", "cudalabel"};
 
 static Picture *flat_picture(CuvFormat format, int value) {
-  Picture *picture = picture_new(format, 40, 30);
-  picture_fill(picture, value);
-  return picture;
+  return picture_new_flat(format, 40, 30, value);
 }
 
 static void test_histogram_in_degrees(void) {

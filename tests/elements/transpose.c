@@ -148,8 +148,7 @@ static void test_what_cannot_be_turned_is_an_error(void) {
 
 /* Dark, but for a box of 3x2 at (4, 1) whose first pixel is the brightest. */
 static Picture *picture_with_box(void) {
-  Picture *picture = picture_new(CUV_FORMAT_GRAY8, 12, 8);
-  picture_fill(picture, 0);
+  Picture *picture = picture_new_flat(CUV_FORMAT_GRAY8, 12, 8, 0);
   picture_fill_rect(picture, (CuvRect){4, 1, 3, 2}, 100);
   picture_set(picture, 4, 1, 200);
   return picture;

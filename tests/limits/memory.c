@@ -40,8 +40,7 @@ static const Case cases[] = {
 };
 
 static void write_files(void) {
-  g_autoptr(Picture) image = picture_new(CUV_FORMAT_GRAY16_LE, SIDE, SIDE);
-  picture_fill(image, 100);
+  g_autoptr(Picture) image = picture_new_flat(CUV_FORMAT_GRAY16_LE, SIDE, SIDE, 100);
   g_autofree char *folder = g_path_get_dirname(scratch_image("dark.png", image));
   picture_fill(image, 9000);
   picture_fill_rect(image, (CuvRect){0, 0, SIDE, 200}, 0);

@@ -229,8 +229,8 @@ static void test_full_contrast(CuvWorker *worker) {
   for (int round = 0; round < rounds(20); round++) {
     /* Wide and narrow frames take different kernels. */
     int across = round % 4 ? DOTS : 1, radius = radii[round % G_N_ELEMENTS(radii)];
-    g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, across * SPACING, 5 * radius + 10);
-    picture_fill(in, 65535);
+    g_autoptr(Picture) in =
+        picture_new_flat(CUV_FORMAT_GRAY16_LE, across * SPACING, 5 * radius + 10, 65535);
     for (int i = 0; i < across; i++)
       picture_set(in, i * SPACING + 16, 2 * radius, random_between(0, 5000));
     CuvBilateralSettings settings = {radius, 1e9, g_test_rand_double_range(30000, 200000), 1};
@@ -243,8 +243,8 @@ static void test_full_contrast(CuvWorker *worker) {
 static void test_flat_frames_stay(CuvWorker *worker) {
   static const int values[] = {0, 1, 16383, 65534, 65535};
   for (int round = 0; round < rounds(50); round++) {
-    g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 130, 9);
-    picture_fill(in, values[random_between(0, G_N_ELEMENTS(values) - 1)]);
+    g_autoptr(Picture) in = picture_new_flat(CUV_FORMAT_GRAY16_LE, 130, 9,
+                                             values[random_between(0, G_N_ELEMENTS(values) - 1)]);
     CuvBilateralSettings settings = {random_between(1, 5), 0, random_sigma(exp2(round % 20)),
                                      random_between(1, CUV_BILATERAL_MAX_ITERATIONS)};
     g_autoptr(Picture) out = filter(worker, &settings, in);
@@ -254,8 +254,7 @@ static void test_flat_frames_stay(CuvWorker *worker) {
 
 static void test_sigma_is_in_counts(CuvWorker *worker) {
   const CuvBilateralSettings settings = {1, 1, 20, 1};
-  g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 9, 9);
-  picture_fill(in, 8000);
+  g_autoptr(Picture) in = picture_new_flat(CUV_FORMAT_GRAY16_LE, 9, 9, 8000);
   picture_set(in, 4, 4, 8010);
   g_autoptr(Picture) spot = filter(worker, &settings, in);
   g_assert_cmpint(picture_get(spot, 4, 4), ==, 8002);

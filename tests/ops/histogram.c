@@ -30,12 +30,6 @@ static CuvHistogram check(CuvWorker *worker, Picture *in, CuvHistogramSettings s
   return check_with_plot(worker, in, settings, NULL);
 }
 
-static Picture *flat_picture(CuvFormat format, int width, int height, int value) {
-  Picture *picture = picture_new(format, width, height);
-  picture_fill(picture, value);
-  return picture;
-}
-
 static Picture *row_picture(CuvFormat format, const int *values, int count) {
   Picture *picture = picture_new(format, count, 1);
   for (int x = 0; x < count; x++)
@@ -62,7 +56,7 @@ static void test_peak_at_any_bin_count(CuvWorker *worker) {
 }
 
 static void test_overexposed(CuvWorker *worker) {
-  g_autoptr(Picture) in = flat_picture(CUV_FORMAT_GRAY16_LE, 640, 512, 16383);
+  g_autoptr(Picture) in = picture_new_flat(CUV_FORMAT_GRAY16_LE, 640, 512, 16383);
   g_autoptr(Picture) plot = picture_new(CUV_FORMAT_GRAY8, 384, 288);
   CuvHistogram result =
       check_with_plot(worker, in, (CuvHistogramSettings){.bins = 64, .bit_depth = 14}, plot);
@@ -75,7 +69,7 @@ static void test_overexposed(CuvWorker *worker) {
 }
 
 static void test_sum_of_white(CuvWorker *worker) {
-  g_autoptr(Picture) in = flat_picture(CUV_FORMAT_GRAY8, 256, 256, 255);
+  g_autoptr(Picture) in = picture_new_flat(CUV_FORMAT_GRAY8, 256, 256, 255);
   CuvHistogram result = check(worker, in, (CuvHistogramSettings){DEFAULTS});
   g_assert_cmpuint(result.sum, ==, 16711680);
   g_assert_cmpfloat(result.mean, ==, 255);
@@ -83,7 +77,7 @@ static void test_sum_of_white(CuvWorker *worker) {
 }
 
 static void test_small_spread_on_a_high_level(CuvWorker *worker) {
-  g_autoptr(Picture) in = flat_picture(CUV_FORMAT_GRAY16_LE, 500, 200, 65535);
+  g_autoptr(Picture) in = picture_new_flat(CUV_FORMAT_GRAY16_LE, 500, 200, 65535);
   picture_set(in, 499, 199, 65534);
   CuvHistogram result = check(worker, in, (CuvHistogramSettings){DEFAULTS});
   g_assert_cmpfloat_with_epsilon(result.stddev, sqrt(99999) / 100000, 1e-15);
@@ -139,7 +133,7 @@ static void test_padding_is_not_measured(CuvWorker *worker) {
 }
 
 static void test_telemetry_row_is_not_measured(CuvWorker *worker) {
-  g_autoptr(Picture) in = flat_picture(CUV_FORMAT_GRAY16_LE, 640, 513, 7400);
+  g_autoptr(Picture) in = picture_new_flat(CUV_FORMAT_GRAY16_LE, 640, 513, 7400);
   picture_fill_rect(in, (CuvRect){0, 512, 640, 1}, 65535);
   CuvHistogramSettings settings = {.selection.roi.height = 512, DEFAULTS};
   g_assert_cmpuint(check(worker, in, settings).max, ==, 7400);
@@ -177,7 +171,7 @@ static void test_percentile_on_a_whole_rank(CuvWorker *worker) {
 }
 
 static void test_nothing_in_range(CuvWorker *worker) {
-  g_autoptr(Picture) in = flat_picture(CUV_FORMAT_GRAY16_LE, 20, 10, 7000);
+  g_autoptr(Picture) in = picture_new_flat(CUV_FORMAT_GRAY16_LE, 20, 10, 7000);
   g_autoptr(Picture) plot = picture_new(CUV_FORMAT_RGBA, 40, 30);
   check_with_plot(worker, in, (CuvHistogramSettings){DEFAULTS}, plot);
   CuvHistogramSettings settings = {DEFAULTS, .range_start = 8000};
@@ -287,12 +281,12 @@ static void test_random_masks(CuvWorker *worker) {
 
 /* Most blocks and threads meet no measured sample, and the extremes also occur under the mask. */
 static void test_mask_of_two_far_pixels(CuvWorker *worker) {
-  g_autoptr(Picture) drawn = flat_picture(CUV_FORMAT_GRAY8, 1024, 600, 0);
+  g_autoptr(Picture) drawn = picture_new_flat(CUV_FORMAT_GRAY8, 1024, 600, 0);
   picture_set(drawn, 1023, 0, 1);
   picture_set(drawn, 0, 599, 200);
   g_autoptr(CuvMask) mask = cuv_mask_new(&drawn->image.planes[0], "two");
   for (int value = 0; value <= 65535; value += 65535) {
-    g_autoptr(Picture) in = flat_picture(CUV_FORMAT_GRAY16_LE, 1024, 600, value);
+    g_autoptr(Picture) in = picture_new_flat(CUV_FORMAT_GRAY16_LE, 1024, 600, value);
     CuvHistogram result =
         check(worker, in, (CuvHistogramSettings){.selection.mask = mask, DEFAULTS});
     g_assert_cmpuint(result.pixels, ==, 2);

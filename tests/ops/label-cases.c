@@ -11,9 +11,7 @@
 #endif
 
 static Picture *flat_picture(int width, int height, int value) {
-  Picture *picture = picture_new(CUV_FORMAT_GRAY16_LE, width, height);
-  picture_fill(picture, value);
-  return picture;
+  return picture_new_flat(CUV_FORMAT_GRAY16_LE, width, height, value);
 }
 
 /* A digit for each sample or a dot for 0, and a space between rows. */
@@ -91,8 +89,7 @@ static void test_full_and_empty_frames(CuvWorker *worker) {
 
 static void test_statistics_in_either_byte_order(CuvWorker *worker) {
   for (CuvFormat format = CUV_FORMAT_GRAY16_LE; format <= CUV_FORMAT_GRAY16_BE; format++) {
-    g_autoptr(Picture) picture = picture_new(format, 8, 6);
-    picture_fill(picture, 7000);
+    g_autoptr(Picture) picture = picture_new_flat(format, 8, 6, 7000);
     picture_fill_rect(picture, (CuvRect){2, 1, 3, 2}, 9000);
     picture_set(picture, 4, 2, 9600);
     CuvLabelSettings settings = settings_from(8000);

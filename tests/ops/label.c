@@ -163,8 +163,7 @@ static void test_list_lengths(CuvWorker *worker) {
  * too low. This follows find_bar() in cuda/label-choose.cuh. */
 static void test_best_regions_dealt_together(CuvWorker *worker) {
   const int threads = 512, turn = 37, groups = 128;
-  g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY16_LE, 256, 64);
-  picture_fill(picture, 0);
+  g_autoptr(Picture) picture = picture_new_flat(CUV_FORMAT_GRAY16_LE, 256, 64, 0);
   for (int dot = 0; dot < 128 * 32; dot++) {
     gboolean is_bright = (dot - dot / threads * turn) % groups < 60;
     picture_set(picture, dot % 128 * 2, dot / 128 * 2, 1 + dot + 20000 * is_bright);
@@ -239,8 +238,7 @@ static void test_opening_and_closing_together(CuvWorker *worker) {
  * window would show. */
 static void test_windows_are_exact(CuvWorker *worker) {
   for (int radius = 1; radius <= rounds(70); radius++) {
-    g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY8, 700 + 200 * radius, 1);
-    picture_fill(picture, 1);
+    g_autoptr(Picture) picture = picture_new_flat(CUV_FORMAT_GRAY8, 700 + 200 * radius, 1, 1);
     for (int x = 0; x < picture->image.width; x += 2 * radius + random_between(1, 2))
       picture_set(picture, x, 0, 0);
     CuvLabelSettings settings = settings_from(1);

@@ -167,8 +167,7 @@ static void test_hot_pixel_does_not_flicker(CuvWorker *worker) {
 
 static void test_damping(CuvWorker *worker) {
   g_auto(Stream) stream = stream_on(worker);
-  g_autoptr(Picture) in = picture_new(CUV_FORMAT_GRAY16_LE, 8, 8);
-  picture_fill(in, 7000);
+  g_autoptr(Picture) in = picture_new_flat(CUV_FORMAT_GRAY16_LE, 8, 8, 7000);
   picture_free(show(&stream, in, 0));
   picture_fill(in, 8000);
   for (int frame = 0; frame < 5; frame++)

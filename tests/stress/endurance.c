@@ -168,8 +168,7 @@ static void test_memory_stays_flat(void) {
 
 static gint64 heap_after_unread(const char *chain, int frames) {
   g_autoptr(Rig) rig = rig_new("%s", chain);
-  g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY16_LE, WIDTH, HEIGHT);
-  picture_fill(picture, 7400);
+  g_autoptr(Picture) picture = picture_new_flat(CUV_FORMAT_GRAY16_LE, WIDTH, HEIGHT, 7400);
   for (int x = 0; x < WIDTH; x += 2)
     picture_set(picture, x, 1, 9200);
   gst_harness_set_drop_buffers(rig->harness, TRUE);

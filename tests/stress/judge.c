@@ -60,8 +60,7 @@ void judge_write_files(void) {
     masks[i] = cuv_mask_new(mask->image.planes, scratch_path(name));
   }
   flat = write_image("flat.tif", CUV_FORMAT_GRAY16_LE, 6000, 6100);
-  listed = picture_new(CUV_FORMAT_GRAY8, PLANT_WIDTH, PLANT_HEIGHT);
-  picture_fill(listed, 0);
+  listed = picture_new_flat(CUV_FORMAT_GRAY8, PLANT_WIDTH, PLANT_HEIGHT, 0);
   picture_set(listed, 5, 3, 1);
   scratch_file("defects.txt", "5,3\n");
 }

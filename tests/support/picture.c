@@ -127,6 +127,12 @@ void picture_fill(Picture *picture, int value) {
   picture_fill_rect(picture, (CuvRect){0, 0, picture->image.width, picture->image.height}, value);
 }
 
+Picture *picture_new_flat(CuvFormat format, int width, int height, int value) {
+  Picture *picture = picture_new(format, width, height);
+  picture_fill(picture, value);
+  return picture;
+}
+
 void picture_fill_random(Picture *picture, int low, int high) {
   guint64 state = g_test_rand_int();
   for (int y = 0; y < picture->image.height; y++)

@@ -34,6 +34,8 @@ static inline int least_alignment(const CuvPlane *plane) {
 /* `padding` after each row and `offset` before the first are in units of least_alignment(). */
 Picture *picture_new_padded(CuvFormat format, int width, int height, int padding, int offset);
 Picture *picture_new(CuvFormat format, int width, int height);
+/* Every grey or luma sample is `value`. */
+Picture *picture_new_flat(CuvFormat format, int width, int height, int value);
 Picture *picture_new_guarded(CuvFormat format, int width, int height, PictureGuard guard);
 /* Tight, aligned or unaligned rows, by the test's seed. */
 Picture *picture_new_random_layout(CuvFormat format, int width, int height);
