@@ -88,7 +88,7 @@ static void add_fields(JsonObject *object, const CuvField *fields, const CuvResu
 static char *format_wall_clock(gint64 microseconds) {
   g_autoptr(GDateTime) second = g_date_time_new_from_unix_utc(microseconds / G_USEC_PER_SEC);
   g_autoptr(GDateTime) moment = g_date_time_add(second, microseconds % G_USEC_PER_SEC);
-  return g_date_time_format(moment, "%Y-%m-%dT%H:%M:%S.%fZ");
+  return g_date_time_format(moment, CUV_JSON_TIME_FORMAT);
 }
 
 /* json-glib 1.6 adds ".0" to any number with no point, and so writes 1e+20.0. */

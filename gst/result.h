@@ -87,6 +87,9 @@ const void *cuv_field_record(const CuvField *field, const void *record, gsize in
 /* A new structure, as the bus message has it. */
 GstStructure *cuv_result_to_structure(const CuvResult *result);
 
+/* For g_date_time_format(), of a time in UTC. */
+#define CUV_JSON_TIME_FORMAT "%Y-%m-%dT%H:%M:%S.%fZ"
+
 /* Appends one line, with its newline. */
 void cuv_result_append_json(const CuvResult *result, GString *text);
 

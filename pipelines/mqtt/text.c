@@ -1,5 +1,7 @@
 #include "pipelines/mqtt/text.h"
 
+#include "gst/result.h"
+
 #include <mosquitto.h>
 #include <stdio.h>
 #include <string.h>
@@ -35,7 +37,7 @@ void payload_set_text(JsonObject *payload, const char *name, const char *text) {
 
 JsonObject *payload_new(const char *type, const char *source) {
   g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-  g_autofree char *time = g_date_time_format(now, "%Y-%m-%dT%H:%M:%S.%fZ");
+  g_autofree char *time = g_date_time_format(now, CUV_JSON_TIME_FORMAT);
   JsonObject *payload = json_object_new();
   payload_set_text(payload, "type", type);
   payload_set_text(payload, "source", source);
