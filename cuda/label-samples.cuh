@@ -109,8 +109,9 @@ CUV_DEVICE WordSamples load_samples(const CuvPlane &plane, uint32_t column, uint
 
 /* A bit for each sample from `low` to `high`. */
 CUV_DEVICE uint32_t bits_within(const WordSamples &samples, uint32_t low, uint32_t high) {
-#if __CUDA_ARCH__ >= 900
-  /* Two at a time: how far each lies beyond the range, but at most 1. */
+#if __CUDA_ARCH__ == 900
+  /* Two at a time: how far each lies beyond the range, but at most 1. Not on later GPUs, since
+   * CUDA 13.2 to 13.4 are reported to miscompile such chains for sm_103. */
   auto twice = [](uint32_t value) { return __byte_perm(value, 0, 0x1010); };
   uint32_t span = high - low, halves[2] = {};
 #pragma unroll
