@@ -10,10 +10,6 @@ enum {
   LANE_PIXELS = 1 << 18
 };
 
-static int rows_per_task(const CuvChannelMix *mix) {
-  return cuv_divide_up(TASK_PIXELS, mix->in.width);
-}
-
 /* Widens 3-byte pixels to words, in whole vectors as far as the row has `readable` pixels. Their
  * fourth weight is 0, so the top byte may hold anything. */
 static void widen(uint32_t *restrict words, const uint8_t *restrict pixels, int64_t count,
@@ -37,13 +33,14 @@ static void mix_words(CuvChannelMix mix, uint8_t *restrict out, const uint32_t *
     out[x] = cuv_channel_mix_pixel(&mix, words[x]);
 }
 
-static void mix_row(const CuvChannelMix *mix, int64_t y) {
+static void mix_row(const CuvChannelMix *mix, int64_t y, int64_t x, int64_t end) {
   int64_t pixel_bytes = mix->in.pixel_bytes;
-  for (int64_t x = 0; x < mix->in.width; x += CHUNK_PIXELS) {
-    int count = MIN(CHUNK_PIXELS, mix->in.width - x);
+  for (; x < end; x += CHUNK_PIXELS) {
+    int count = MIN(CHUNK_PIXELS, end - x);
     const uint8_t *pixels = cuv_plane_row(&mix->in, y) + x * pixel_bytes;
-    /* The hardware stops fetching ahead at the end of each page. */
-    if (y + 1 < mix->in.height)
+    /* The hardware stops fetching ahead at the end of each page. Below a very long row lies another
+     * thread's work. */
+    if (y + 1 < mix->in.height && mix->in.width <= TASK_PIXELS)
       cuv_prefetch(pixels + mix->in.stride, count * pixel_bytes);
     uint32_t widened[CHUNK_PIXELS];
     if (pixel_bytes == 3)
@@ -53,16 +50,22 @@ static void mix_row(const CuvChannelMix *mix, int64_t y) {
   }
 }
 
-static void mix_band(void *data, int task, int lane) {
+/* Tasks count pixels and not rows, so that a flat frame is shared too. */
+static void mix_stretch(void *data, int task, int lane) {
   const CuvChannelMix *mix = data;
-  int64_t top = (int64_t)task * rows_per_task(mix);
-  for (int64_t y = top; y < MIN(top + rows_per_task(mix), mix->in.height); y++)
-    mix_row(mix, y);
+  int64_t first = (int64_t)task * TASK_PIXELS, width = mix->in.width;
+  int64_t left = MIN(TASK_PIXELS, cuv_plane_pixels(&mix->in) - first);
+  for (int64_t x = first % width, y = first / width; left > 0; x = 0, y++) {
+    int64_t end = MIN(x + left, width);
+    mix_row(mix, y, x, end);
+    left -= end - x;
+  }
 }
 
 static gboolean mix_channel(CuvWorker *worker, const CuvChannelMix *mix, GError **error) {
-  cuv_parallel_for(cuv_divide_up(mix->in.height, rows_per_task(mix)),
-                   cuv_lanes_for(cuv_plane_pixels(&mix->in), LANE_PIXELS), mix_band, (void *)mix);
+  int64_t pixels = cuv_plane_pixels(&mix->in);
+  cuv_parallel_for(cuv_divide_up(pixels, TASK_PIXELS), cuv_lanes_for(pixels, LANE_PIXELS),
+                   mix_stretch, (void *)mix);
   return TRUE;
 }
 

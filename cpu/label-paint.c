@@ -140,7 +140,8 @@ static void paint_rows(void *data, int task, int lane) {
 void label_paint(Labelling *self) {
   const CuvPlane *out = &self->job->out;
   int64_t bytes = cuv_plane_row_bytes(out) * out->height;
-  int lanes = label_lanes(bytes / 10 + 3 * (int64_t)self->n_runs);
+  /* The bands' threads are still awake, so they cost nothing to use. */
+  int lanes = MAX(label_lanes(bytes / 10 + 3 * (int64_t)self->n_runs), self->n_bands);
   Painting painting = {self, lanes * TASKS_PER_LANE};
   cuv_parallel_for(painting.n_tasks, lanes, paint_rows, &painting);
 }

@@ -38,6 +38,15 @@ static void test_random(CuvWorker *worker) {
   }
 }
 
+static void test_rows_longer_than_a_task(CuvWorker *worker) {
+  static const CuvFormat formats[] = {CUV_FORMAT_RGB, CUV_FORMAT_RGBA};
+  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
+    g_autoptr(Picture) picture = picture_new_random_layout(formats[i], 200001, 3);
+    picture_fill_random_bytes(picture);
+    check_selection(worker, picture, &(CuvSelection){.channel = CUV_CHANNEL_LUMA});
+  }
+}
+
 static void test_region_outside_is_an_error(CuvWorker *worker) {
   g_autoptr(Picture) picture = picture_new(CUV_FORMAT_GRAY8, 8, 6);
   g_autoptr(GError) error = NULL;
@@ -51,6 +60,7 @@ static void test_region_outside_is_an_error(CuvWorker *worker) {
 int main(int argc, char **argv) {
   suite_init(&argc, &argv);
   add_worker_test("channel/random", test_random);
+  add_worker_test("channel/rows-longer-than-a-task", test_rows_longer_than_a_task);
   add_worker_test("channel/region-outside-is-an-error", test_region_outside_is_an_error);
   return g_test_run();
 }
