@@ -294,6 +294,7 @@ static void add_layouts(void) {
 
   row = default_row("label/cells-50-4/4K");
   row.kernel.scene = (BenchScene){paint_cells, {50, 4}};
+  row.kernel.reason = "threads share a frame by rows, and it has four";
   add_row(&row, BENCH_WIDE, "cells-50-4");
   row.kernel.reason = "a word of the mask holds 4 pixels, not 32";
   add_row(&row, BENCH_TALL, "cells-50-4");

@@ -111,11 +111,12 @@ static void add_scenes(void) {
   static const struct {
     const char *name;
     BenchScene scene;
-    const char *plateau_reason;
+    const char *linear_reason, *plateau_reason;
   } scenes[] = {{"flat", {bench_paint_uniform, {7800, 7800}}},
                 {"noise-14", {bench_paint_uniform, {0, 16383}}},
                 {"noise-16",
                  {bench_paint_uniform, {0, 65535}},
+                 "a counter for each value outgrows a processor's nearest cache",
                  "every look-up in the curve's table is to another cache line"},
                 {"valves", {.file = "thermal_valves_640x480.png"}},
                 {"stars", {.file = "stars_1024x768.png"}}};
@@ -123,6 +124,7 @@ static void add_scenes(void) {
     Row row;
     start_row(&row, CUV_FORMAT_RGBA, NEAREST);
     row.kernel.scene = scenes[i].scene;
+    row.kernel.reason = scenes[i].linear_reason;
     bench_add_kernel(&row.kernel, BENCH_4K, "levels/linear-%s", scenes[i].name);
     row.settings.mapping = CUV_MAPPING_PLATEAU;
     row.kernel.nearest = NEAREST_PLATEAU;

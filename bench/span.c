@@ -6,6 +6,9 @@
 
 #include <gst/gst.h>
 
+/* These read files, load kernels and allocate, and are not counted. */
+#define WARM_FRAMES 5
+
 typedef struct {
   gint64 start;
   GArray *times;
@@ -54,7 +57,8 @@ gboolean bench_span_run(const char *backend, const char *line, BenchResult *resu
   watch_pad(pipeline, "last", "sink", &watch);
   if (!play(pipeline, error))
     return FALSE;
-  BenchQuantiles span = bench_quantiles(&g_array_index(times, double, 0), times->len);
+  BenchQuantiles span =
+      bench_quantiles(&g_array_index(times, double, WARM_FRAMES), times->len - WARM_FRAMES);
   result->value = span.median;
   bench_note(result, "99%% within %.0f", span.percentile_99);
   return TRUE;
