@@ -29,9 +29,6 @@ typedef struct {
   CuvFilter parent;
   CuvSensor sensor; /* The streaming thread's own. */
   Capture *capture; /* Under the object lock. Any thread may start one; only streaming ends it. */
-  /* Under the object lock: the files as the last finished g_object_set() left them. */
-  CuvSensorFiles files;
-  GPtrArray *texts; /* Those that `files` points to. */
 } CudaCorrect;
 typedef CuvFilterClass CudaCorrectClass;
 
@@ -41,12 +38,18 @@ G_DEFINE_TYPE(CudaCorrect, cuv_correct_element, CUV_TYPE_FILTER)
 #define PARENT_CLASS GST_BASE_TRANSFORM_CLASS(cuv_correct_element_parent_class)
 
 typedef struct {
+  /* The properties, of which a g_object_set() may have set only some so far. */
+  struct {
+    CuvCorrectSettings correct;
+    char *paths[CUV_PART_COUNT];
+  } asked;
+  /* What frames go by: the properties as the last finished call left them. */
   CuvCorrectSettings correct;
-  char *paths[CUV_PART_COUNT]; /* The properties, which a call may have only half set. */
-  gboolean has_files, has_captured;
+  CuvSensorFiles files;
+  gboolean has_captured;
 } Settings;
 
-#define PLACE(member) CUV_PLACE(Settings, member)
+#define PLACE(member) CUV_PLACE(Settings, asked.member)
 
 static const CuvOption options[] = {
     {"dark", CUV_OPTION_TEXT, PLACE(paths[CUV_PART_DARK]),
@@ -68,35 +71,29 @@ static const CuvOption options[] = {
 
 static CuvShape shape(const void *data) {
   const Settings *settings = data;
-  gboolean has_work =
-      settings->has_files || settings->has_captured || settings->correct.pedestal > 0;
+  gboolean has_work = settings->has_captured || settings->correct.pedestal > 0;
+  for (CuvSensorPart part = 0; part < CUV_PART_COUNT; part++)
+    has_work |= settings->files.paths[part] != NULL;
   return (CuvShape){.passes_frame = !has_work};
 }
 
-/* GObject calls this once a g_object_set() has set all its properties. Files change only here, so a
- * new dark frame never meets the old flat field of the same call. */
-static void dispatch_properties_changed(GObject *object, guint count, GParamSpec **specs) {
-  CudaCorrect *self = (CudaCorrect *)object;
-  Settings *settings = cuv_filter_lock_settings(&self->parent);
-  settings->has_files = FALSE;
-  for (CuvSensorPart part = 0; part < CUV_PART_COUNT; part++) {
-    self->files.paths[part] = settings->paths[part];
-    settings->has_files |= settings->paths[part] != NULL;
-    for (guint i = 0; i < count; i++)
-      self->files.changes[part] += g_str_equal(specs[i]->name, cuv_sensor_part_name(part));
-  }
-  g_ptr_array_unref(self->texts);
-  self->texts = cuv_options_hold_texts(object);
-  cuv_filter_unlock_settings(&self->parent);
-  G_OBJECT_CLASS(PARENT_CLASS)->dispatch_properties_changed(object, count, specs);
+/* Under the object lock. */
+static void adopt_properties(GObject *element, Settings *settings) {
+  settings->correct = settings->asked.correct;
+  for (CuvSensorPart part = 0; part < CUV_PART_COUNT; part++)
+    cuv_options_set_text(element, &settings->files.paths[part], settings->asked.paths[part]);
 }
 
-static gboolean read_files(CudaCorrect *self, gboolean again, GError **error) {
-  GST_OBJECT_LOCK(self);
-  CuvSensorFiles files = self->files;
-  G_GNUC_UNUSED g_autoptr(GPtrArray) texts = g_ptr_array_ref(self->texts);
-  GST_OBJECT_UNLOCK(self);
-  return cuv_sensor_read(&self->sensor, &files, again, error);
+/* GObject calls this once a g_object_set() has set all its properties. So a new dark frame never
+ * meets the old flat field or pedestal of the same call. */
+static void dispatch_properties_changed(GObject *object, guint count, GParamSpec **specs) {
+  Settings *settings = cuv_filter_lock_settings(CUV_FILTER(object));
+  adopt_properties(object, settings);
+  for (guint i = 0; i < count; i++)
+    for (CuvSensorPart part = 0; part < CUV_PART_COUNT; part++)
+      settings->files.changes[part] += g_str_equal(specs[i]->name, cuv_sensor_part_name(part));
+  cuv_filter_unlock_settings(CUV_FILTER(object));
+  G_OBJECT_CLASS(PARENT_CLASS)->dispatch_properties_changed(object, count, specs);
 }
 
 static void capture_free(Capture *capture) {
@@ -210,18 +207,26 @@ static gboolean correct_frame(CudaCorrect *self, const CuvJob *job, GError **err
 
 static gboolean process(CuvFilter *filter, CuvJob *job, GError **error) {
   CudaCorrect *self = (CudaCorrect *)filter;
+  const Settings *settings = job->settings;
   GST_OBJECT_LOCK(self);
   Capture *capture = self->capture;
   GST_OBJECT_UNLOCK(self);
-  return read_files(self, FALSE, error) && (!job->out || correct_frame(self, job, error)) &&
+  return cuv_sensor_read(&self->sensor, &settings->files, FALSE, error) &&
+         (!job->out || correct_frame(self, job, error)) &&
          (!capture || feed_capture(self, capture, job, error));
 }
 
 /* A bad file stops the pipeline from starting, before any camera has to send a frame. */
 static gboolean start(GstBaseTransform *transform) {
   CudaCorrect *self = (CudaCorrect *)transform;
+  Settings *settings = cuv_filter_lock_settings(&self->parent);
+  /* Nothing announces the defaults, and an application may be holding announcements back. */
+  adopt_properties(G_OBJECT(self), settings);
+  CuvSensorFiles files = settings->files;
+  G_GNUC_UNUSED g_autoptr(GPtrArray) paths = cuv_options_hold_texts(G_OBJECT(self));
+  cuv_filter_unlock_settings(&self->parent);
   g_autoptr(GError) error = NULL;
-  if (read_files(self, TRUE, &error))
+  if (cuv_sensor_read(&self->sensor, &files, TRUE, &error))
     return PARENT_CLASS->start(transform);
   cuv_post_error(self, error);
   return FALSE;
@@ -242,7 +247,6 @@ static void finalize(GObject *object) {
   CudaCorrect *self = (CudaCorrect *)object;
   g_clear_pointer(&self->capture, capture_free);
   cuv_sensor_clear(&self->sensor);
-  g_ptr_array_unref(self->texts);
   G_OBJECT_CLASS(PARENT_CLASS)->finalize(object);
 }
 
@@ -275,6 +279,4 @@ static void cuv_correct_element_class_init(CuvFilterClass *class) {
   class->process = process;
 }
 
-static void cuv_correct_element_init(CudaCorrect *self) {
-  self->texts = g_ptr_array_new();
-}
+static void cuv_correct_element_init(CudaCorrect *self) {}

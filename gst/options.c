@@ -67,7 +67,7 @@ static void take_texts(GObject *element, GPtrArray *texts) {
 }
 
 /* The array is replaced and never changed, since copies of the settings still rely on it. */
-static void set_text(GObject *element, char **field, const char *text) {
+void cuv_options_set_text(GObject *element, char **field, const char *text) {
   g_autoptr(GPtrArray) old = cuv_options_hold_texts(element);
   GPtrArray *texts = g_ptr_array_copy(old, (GCopyFunc)(GCallback)g_ref_string_acquire, NULL);
   g_ptr_array_remove(texts, *field);
@@ -103,7 +103,7 @@ static void set_option(GObject *element, const CuvOption *option, void *settings
     *(int *)field = g_value_get_enum(value);
     break;
   case CUV_OPTION_TEXT:
-    set_text(element, field, g_value_get_string(value));
+    cuv_options_set_text(element, field, g_value_get_string(value));
     break;
   case CUV_OPTION_DOUBLES:
     set_doubles(option, settings, value);

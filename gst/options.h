@@ -47,6 +47,10 @@ void cuv_options_install(GObjectClass *class, const CuvOption *options,
  * array is unreferenced. */
 GPtrArray *cuv_options_hold_texts(GObject *element);
 
+/* Sets a text in the settings that is no property, and is held as theirs are. Under the object
+ * lock. */
+void cuv_options_set_text(GObject *element, char **field, const char *text);
+
 /* Defines `function`, which returns the type of an enum whose rows are {value, help, nick}. Its
  * first call must come while a class is initialised, which GObject does one at a time. */
 #define CUV_DEFINE_ENUM(function, type_name, ...)                                                  \

@@ -237,6 +237,30 @@ static void test_no_frame_passes_between_files(void) {
                        &(ReferenceSensor){.flat = flat, .pedestal = -1});
 }
 
+static void test_pedestal_changes_with_the_files(void) {
+  g_autoptr(Picture) in = new_frame(0, 65535), dark = new_frame(0, 900);
+  g_autoptr(Rig) rig = rig_new("cudacorrect name=c pedestal=1");
+  GObject *element = G_OBJECT(element_of(rig));
+  g_object_freeze_notify(element);
+  g_object_set(element, "pedestal", 2, NULL);
+  assert_corrects(rig, &(ReferenceSensor){.pedestal = 1}, in);
+  g_object_set(element, "dark", scratch_image("dark.png", dark), NULL);
+  g_object_thaw_notify(element);
+  assert_corrects(rig, &(ReferenceSensor){dark, .pedestal = 2}, in);
+}
+
+static void test_start_heeds_unannounced_files(void) {
+  g_autoptr(GstElement) pipeline = pipeline_new("appsrc ! cudacorrect name=c ! fakesink");
+  g_autoptr(GstElement) element = gst_bin_get_by_name(GST_BIN(pipeline), "c");
+  g_object_freeze_notify(G_OBJECT(element));
+  g_object_set(element, "dark", scratch_path("absent.png"), NULL);
+  g_assert_cmpint(gst_element_set_state(pipeline, GST_STATE_PAUSED), ==, GST_STATE_CHANGE_FAILURE);
+  g_autoptr(GstMessage) error = gst_bus_pop_filtered(pipeline->bus, GST_MESSAGE_ERROR);
+  assert_message_text(error, "*absent.png: No such file*");
+  gst_element_set_state(pipeline, GST_STATE_NULL);
+  g_object_thaw_notify(G_OBJECT(element));
+}
+
 static void assert_fails_on_a_frame(const char *property, const char *path, const char *glob) {
   g_autoptr(Picture) in = new_frame(0, 9);
   g_autoptr(Rig) rig = rig_new("cudacorrect name=c");
@@ -322,6 +346,8 @@ int main(int argc, char **argv) {
   add_element_test("correct/no-frame-passes-between-files", test_no_frame_passes_between_files);
   add_element_test("correct/bad-files-while-playing", test_bad_files_while_playing);
   add_element_test("correct/bad-files-stop-the-start", test_bad_files_stop_the_start);
+  add_element_test("correct/pedestal-changes-with-the-files", test_pedestal_changes_with_the_files);
+  add_element_test("correct/start-heeds-unannounced-files", test_start_heeds_unannounced_files);
   add_element_test("correct/restart", test_restart_reads_files_and_keeps_captures);
   add_element_test("correct/colour-is-refused", test_colour_is_refused);
 #if CUV_HAVE_CUDA
