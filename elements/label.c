@@ -178,7 +178,9 @@ static double lower_limit(const CuvResult *result, const CuvLabelSettings *asked
 static gboolean check_limits(const CuvResult *result, const CuvLabelSettings *asked,
                              GError **error) {
   double lower = lower_limit(result, asked);
-  if (lower - asked->threshold_max > CUV_LABEL_LIMIT_SLACK * result->scale)
+  /* A limit that was worked out may be off by a rounding, but one that was typed is not. */
+  double slack = cuv_label_starts_at_one(asked) ? CUV_LABEL_LIMIT_SLACK * result->scale : 0;
+  if (lower - asked->threshold_max > slack)
     return cuv_fail(error, CUV_ERROR_SETTINGS,
                     "The range from threshold=%.10g to threshold-max=%.10g is empty", lower,
                     asked->threshold_max);

@@ -119,6 +119,8 @@ static void test_impossible_scales_are_errors(void) {
   }
   assert_refused("cudalabel", "scale=0.04 threshold=80 threshold-max=70",
                  "*threshold=80 to threshold-max=70 is empty*");
+  assert_refused("cudalabel", "scale=1e7 threshold=5 threshold-max=1",
+                 "*threshold=5 to threshold-max=1 is empty*");
   assert_refused("cudalabel", "scale=0.04 offset=-273.15 threshold-max=-300",
                  "*threshold=-273.11 to threshold-max=-300 is empty*");
 }
