@@ -24,7 +24,8 @@ template <typename T> CUV_DEVICE T warp_max(T value) {
 }
 
 /* For sm_90, the assemblers of CUDA 12.0 to 12.4 put a reduction's result in the wrong register
- * when it is half of a 64-bit value. That gives wrong extremes, and loops with no end. */
+ * when it is half of a 64-bit value, which gives wrong extremes and loops with no end. The fault's
+ * reach is unknown, so every toolkit before 12.6 gets shuffles, for every GPU. */
 #if __CUDA_ARCH__ >= 800 && (__CUDACC_VER_MAJOR__ > 12 || __CUDACC_VER_MINOR__ >= 6)
 CUV_DEVICE uint32_t warp_sum(uint32_t value) {
   return __reduce_add_sync(ALL_LANES, value);
