@@ -23,6 +23,13 @@ conda_environment() {
   fi
 }
 
+# The oldest toolkit that we support, in $cuda_12.
+install_cuda_12() {
+  conda_environment cuda-12 cuda-version=12.0 cuda-nvcc-tools cuda-nvcc-impl cuda-cudart-dev \
+    cuda-cudart-static
+  cuda_12=$cache/cudavision-cuda-12
+}
+
 # use_build NAME MESON_OPTION... chooses the build for scripts/setup and the tests.
 use_build() {
   export CUV_BUILD=$PWD/build-ci/$1 CUV_MESON_OPTIONS="-Dwerror=true ${*:2}"

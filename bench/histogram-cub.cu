@@ -1,4 +1,8 @@
+/* CUDA 12 makes a macro of this name, which GLib takes for the attribute. */
+#pragma push_macro("__noinline__")
+#undef __noinline__
 #include "bench/histogram.h"
+#pragma pop_macro("__noinline__")
 
 #include <cub/device/device_histogram.cuh>
 

@@ -5,7 +5,11 @@
  * call them. A program that is built with this header works with every later plugin. */
 #pragma once
 
+/* In a .cu file CUDA 12 makes a macro of this name, which GLib takes for the attribute. */
+#pragma push_macro("__noinline__")
+#undef __noinline__
 #include <gst/gst.h>
+#pragma pop_macro("__noinline__")
 
 G_BEGIN_DECLS
 
