@@ -24,8 +24,15 @@ static const CuvLabelResult *as_labels(const CuvResult *result) {
   return result->type == &cuv_label_result_type ? (const CuvLabelResult *)result : NULL;
 }
 
-static gboolean has_no_region(const CuvResult *result) {
-  return as_labels(result) && as_labels(result)->labels.count == 0;
+static gboolean watches(const CuvWatch *watch, const char *field) {
+  return g_str_equal(watch->field->name, field);
+}
+
+/* Whether a value that is missing will come with the next region. */
+static gboolean awaits_region(const CuvWatch *watch) {
+  const CuvLabelResult *labels = as_labels(watch->result);
+  return labels && labels->labels.count == 0 &&
+         (labels->can_cut_dark || !watches(watch, "threshold-dark"));
 }
 
 /* Other alarms' results are not measurements. */
@@ -80,7 +87,7 @@ static gboolean read_value(CuvWatch *watch, GError **error) {
   if (at && isnan(watch->value))
     return cuv_fail(error, CUV_ERROR_SETTINGS, "field='%s' of '%s' is not a single number",
                     field->name, result->source);
-  if (!at && !has_no_region(result))
+  if (!at && !awaits_region(watch))
     return cuv_fail(error, CUV_ERROR_SETTINGS, "'%s' gives no value for field='%s'", result->source,
                     field->name);
   return TRUE;
@@ -110,10 +117,6 @@ gboolean cuv_watch_find(CuvWatch *watch, GstBuffer *buffer, const char *source, 
   watch->has_position =
       read_coordinate(watch, "-x", &watch->x) && read_coordinate(watch, "-y", &watch->y);
   return read_value(watch, error);
-}
-
-static gboolean watches(const CuvWatch *watch, const char *field) {
-  return g_str_equal(watch->field->name, field);
 }
 
 static const CuvLabelResult *as_hottest_region(const CuvWatch *watch) {

@@ -208,6 +208,7 @@ static void note_settings(CuvLabelResult *result, const CuvLabelSettings *asked)
   result->least_max = cuv_lower_limit_is_set(asked->threshold) ? asked->threshold : -INFINITY;
   result->most_max = cuv_upper_limit_is_set(asked->threshold_max) ? asked->threshold_max : INFINITY;
   result->max_area = asked->max_area;
+  result->can_cut_dark = cuv_label_is_automatic(asked) && asked->polarity == CUV_POLARITY_BOTH;
 }
 
 /* A fixed threshold is reported as it was given, without a round trip through counts. */

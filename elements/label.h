@@ -9,6 +9,7 @@ typedef struct {
   CuvLabels labels;
   gboolean shape, contours;         /* Whether the regions have those fields. */
   double threshold, threshold_dark; /* Those of `labels`, as readings. */
+  gboolean can_cut_dark;            /* Whether the settings ever give `threshold_dark`. */
   /* Readings beyond which fixed thresholds hide a spot. They are infinite where unset. */
   double least_max, most_max;
   guint64 max_area;   /* The setting. */

@@ -318,6 +318,7 @@ static void test_what_cannot_work_is_an_error(void) {
       {"cudalabel ! visionalarm above=1 field=regions", "*'regions'*not a single number"},
       {"cudahistogram ! visionalarm above=1 field=counts", "*no value for field='counts'"},
       {"cudalabel ! visionalarm above=1 field=threshold-dark", "*no value for*"},
+      {"cudalabel threshold=9000 ! visionalarm above=1 field=threshold-dark", "*no value for*"},
       {"cudalabel name=a " CELSIUS " threshold=80 ! visionalarm above=79.9",
        "above=79.9 is hidden by threshold=80 of 'a'"},
       {"cudalabel threshold=" LARGEST " ! visionalarm above=1", "above=1 is hidden*"},
