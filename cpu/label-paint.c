@@ -25,7 +25,7 @@ static inline uint32_t label_of_run(const Labelling *self, uint32_t run) {
  * eight times, and each copy tests another bit. */
 static inline void expand_bits(uint8_t *out, uint64_t bits) {
   for (int at = 0; at < WORD_BITS; at += CUV_VECTOR_BYTES) {
-    Octets octets;
+    Octets octets = {0};
     for (int i = 0; i < CUV_VECTOR_BYTES / 8; i++)
       octets[i] = (uint8_t)(bits >> (at + 8 * i)) * 0x0101010101010101U;
     Bytes bytes = (Bytes)((Bytes)(octets & 0x8040201008040201U) != 0);
