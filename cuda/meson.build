@@ -45,6 +45,9 @@ endif
 
 # The nvcc on the path may be a wrapper, so it is asked where the toolkit is.
 nvcc_plan = run_command(nvcc, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: true).stderr()
+nvcc_major = nvcc_plan.split('__CUDACC_VER_MAJOR__=')[1].split()[0].to_int()
+assert(nvcc_major >= 12,
+       'The kernels need nvcc 12 or later, not @0@. -Dcuda=disabled builds without them'.format(nvcc_major))
 cuda_bin = nvcc_plan.split('#$ _HERE_=')[1].split('\n')[0]
 cuda_root = cuda_bin / '..'
 # For scripts/lint, which must read the headers that this build reads.
@@ -83,7 +86,7 @@ summary('GPU code', cuda_archs + ['sm_75 PTX'], list_sep: ', ')
 nvcc_flags = ['-std=c++17', '-O3', '-Xfatbin=-compress-all',
               '-I', meson.project_source_root()]
 # For compute-sanitizer and ncu. It crashes the assembler of CUDA 12.0.
-if not nvcc_plan.contains('__CUDACC_VER_MAJOR__=12')
+if nvcc_major > 12
   nvcc_flags += '-lineinfo'
 endif
 if get_option('werror')
