@@ -38,12 +38,14 @@ enum {
 
 /* Rows that share a plan share its run. */
 static const BenchPlan queued_4k = {QUEUED("cuda", 3840, 2160, 1500)};
+static const BenchPlan tenth_of_4k = {QUEUED("cuda", 1214, 683, 4000)};
 static const BenchPlan endurance = {QUEUED("cuda", 3840, 2160, 100000)};
 static const BenchPlan million = {QUEUED("cuda", 160, 120, 1000000)};
 static const BenchPlan one_camera = {LIVE(1, 20, 300)};
 
 static const Row rows[] = {
     {"cuda/chain/queues/640x512", RATE, 0, PLAN(QUEUED("cuda", 640, 512, 8000))},
+    {"cuda/chain/queues/1214x683", RATE, 0, &tenth_of_4k},
     {"cuda/chain/queues/1080p", RATE, 8000, PLAN(QUEUED("cuda", 1920, 1080, 5000))},
     {"cuda/chain/queues/4K", RATE, 2500, &queued_4k},
     {"cuda/chain/queues/3839x2161", RATE, 0, PLAN(QUEUED("cuda", 3839, 2161, 600))},
@@ -57,7 +59,7 @@ static const Row rows[] = {
     {"cuda/chain/128-cameras-worst-delay/640x512", WORST_LATENESS, 1e6 / LIVE_FPS,
      PLAN(LIVE(128, 6, 180))},
     {"cuda/chain/memory/3840x2160", DEVICE_MEMORY, 500, &queued_4k},
-    {"cuda/chain/memory/1214x683", DEVICE_MEMORY, 0, PLAN(QUEUED("cuda", 1214, 683, 4000))},
+    {"cuda/chain/memory/1214x683", DEVICE_MEMORY, 0, &tenth_of_4k},
     {"cuda/endurance/rate/4K", RATE, 2500, &endurance},
     {"cuda/endurance/memory/4K", DEVICE_MEMORY, 500, &endurance},
     /* Over 100,000 frames 1 MB is 10 bytes each, which is less than any allocation. */
