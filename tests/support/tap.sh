@@ -102,14 +102,23 @@ run_test() {
   fi
 }
 
+# The plugin is asked, since a driver may have no GPU. One that it cannot use is not missing.
+has_no_gpu() {
+  mkdir -p "$work/probe" && ln -sf "$CUV_BUILD/libgstcudavision.so" "$work/probe"
+  local said
+  said=$(GST_PLUGIN_PATH=$work/probe gst-launch-1.0 visiontestsrc num-buffers=1 ! cudatranspose ! \
+    fakesink 2>&1)
+  [[ $said == *"Running on the CPU"* ]]
+}
+
 # Sets `backend` for the test. Programs choose by themselves, so the CPU's tests hide the GPU.
 on_backend() {
   # shellcheck disable=SC2034
   backend=$1
   if [[ $1 == cpu ]]; then
     export CUDA_VISIBLE_DEVICES=
-  elif [[ ${CUV_REQUIRE_GPU:-} != 1 && ! -e /dev/nvidiactl ]]; then
-    skip "There is no NVIDIA driver here"
+  elif [[ ${CUV_REQUIRE_GPU:-} != 1 ]] && has_no_gpu; then
+    skip "This machine has no GPU"
   fi
   "$2"
 }
