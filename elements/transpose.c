@@ -27,8 +27,8 @@ typedef struct {
 static const CuvOption options[] = {
     {"video-direction", CUV_OPTION_ENUM, CUV_PLACE(Settings, direction),
      .fallback = GST_VIDEO_ORIENTATION_UL_LR,
-     .help = "How the picture is turned. ul-lr is the matrix transpose, and auto follows the "
-             "image-orientation tag",
+     .help = "How the picture is turned, as by videoflip. ul-lr is the matrix transpose, auto "
+             "follows the image-orientation tag, and custom is an error",
      .enum_type = gst_video_orientation_method_get_type},
     {0},
 };
