@@ -7,8 +7,8 @@ calibrate = executable('cudavision-calibrate',
 mosquitto_dep = dependency('libmosquitto', version: '>= 2.0', include_type: 'system', required: get_option('mqtt'))
 summary('MQTT program', mosquitto_dep.found(), bool_yn: true)
 if mosquitto_dep.found()
-  executable('cudavision-mqtt',
-    'mqtt/broker.c', 'mqtt/main.c', 'mqtt/outbox.c', 'mqtt/player.c', 'mqtt/spool.c', 'mqtt/text.c',
+  outbox_sources = files('mqtt/outbox.c', 'mqtt/spool.c', 'mqtt/text.c')
+  executable('cudavision-mqtt', 'mqtt/broker.c', 'mqtt/main.c', 'mqtt/player.c', outbox_sources,
     dependencies: [plugin_dep, mosquitto_dep],
     install: true,
   )

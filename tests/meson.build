@@ -92,6 +92,15 @@ programs += {
   },
 }
 
+if mosquitto_dep.found()
+  programs += {
+    'outbox': {
+      'sources': ['outbox.c', outbox_sources],
+      'dependencies': [support_dep, plugin_dep, mosquitto_dep],
+    },
+  }
+endif
+
 # These programs are themselves the library that the plugin opens as the driver.
 on_the_fake_driver = {
   'driver': ['driver/frames.c'],

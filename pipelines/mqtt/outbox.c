@@ -220,6 +220,8 @@ static Letter *take_status(Outbox *outbox) {
 
 static Letter *take_measurement(Outbox *outbox) {
   CUV_HOLD(&outbox->lock);
+  if (outbox->has_said_farewell)
+    return NULL;
   if (outbox->closing_reason && g_get_monotonic_time() > outbox->closed_at + CLOSING_TIME)
     keep_newest(outbox, 0);
   char *line = pop_measurement(outbox);
