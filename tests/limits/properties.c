@@ -220,14 +220,9 @@ static void test_each_extreme(void) {
     return;
   g_autoptr(GPtrArray) own_lines = subject_lines();
   g_autoptr(GPtrArray) specs = settable_properties();
-  for (guint line = 0; line < own_lines->len; line++) {
-    for (guint i = 0; i < specs->len; i++) {
-      GParamSpec *spec = specs->pdata[i];
-      /* Inherited properties act alike in every line. */
-      if (line == 0 || !g_str_has_prefix(g_type_name(spec->owner_type), "Cuv"))
-        check_extremes(own_lines->pdata[line], spec);
-    }
-  }
+  for (guint line = 0; line < own_lines->len; line++)
+    for (guint i = 0; i < specs->len; i++)
+      check_extremes(own_lines->pdata[line], specs->pdata[i]);
 }
 
 static gpointer any_of(const GPtrArray *array) {

@@ -124,8 +124,10 @@ static void check_label(Size size) {
   g_assert_cmpuint(field_count(output.result, "count"), ==, 1);
   g_assert_cmpuint(field_count(region, "area"), ==, pixels_of(size));
   g_assert_cmpuint(field_count(region, "perimeter"), ==, 2 * ((gint64)size.width + size.height));
-  g_assert_cmpfloat_with_epsilon(field_double(region, "centroid-x"), (size.width - 1) / 2.0, 1e-6);
-  g_assert_cmpfloat_with_epsilon(field_double(region, "centroid-y"), (size.height - 1) / 2.0, 1e-6);
+  /* Only a sum of coordinates past 2^53 is rounded on its way to a double. */
+  double slack = (double)pixels_of(size) * MAX(size.width, size.height) / 2 > 0x1p53 ? 1e-6 : 0;
+  g_assert_cmpfloat(fabs(field_double(region, "centroid-x") - (size.width - 1) / 2.0), <=, slack);
+  g_assert_cmpfloat(fabs(field_double(region, "centroid-y") - (size.height - 1) / 2.0), <=, slack);
   g_assert_cmpfloat(field_double(region, "weighted-x"), ==, size.width - 1);
   double longer = MAX(size.width, size.height);
   g_assert_cmpfloat_with_epsilon(field_double(region, "major-axis"),
@@ -266,9 +268,11 @@ static void test_too_large(void) {
     g_autoptr(GstElement) pipeline = pipeline_new(
         "%s ! video/x-raw,format=%s,width=%d,height=%d,framerate=25/1 ! %s ! fakesink",
         is_source ? line : "fakesrc", format, sides[i][0], sides[i][1], is_source ? "queue" : line);
-    g_autofree char *error = pipeline_try(pipeline);
+    g_autoptr(GstMessage) error = pipeline_play_within(pipeline, 60);
+    gst_element_set_state(pipeline, GST_STATE_NULL);
+    g_assert_cmpint(GST_MESSAGE_TYPE(error), ==, GST_MESSAGE_ERROR);
     g_autofree char *expected = g_strdup_printf("*%d*%d*", sides[i][0], sides[i][1]);
-    assert_matches(error, expected);
+    assert_message_text(error, expected);
   }
 }
 

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-/* Only to turn a hang into a failure, so it allows for compute-sanitizer. */
-#define PATIENCE (600 * GST_SECOND)
+/* Only to turn a hang into a failure. */
+#define PATIENCE_SECONDS 120
 
 typedef struct {
   void (*run)(void);
@@ -289,13 +289,18 @@ GstElement *pipeline_new(const char *format, ...) {
   return pipeline;
 }
 
-GstMessage *pipeline_play(GstElement *pipeline) {
+GstMessage *pipeline_play_within(GstElement *pipeline, int seconds) {
   g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
-  GstMessage *end = gst_bus_timed_pop_filtered(bus, PATIENCE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+  GstMessage *end =
+      gst_bus_timed_pop_filtered(bus, seconds * GST_SECOND, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
   if (!end)
     g_error("The pipeline hangs");
   return end;
+}
+
+GstMessage *pipeline_play(GstElement *pipeline) {
+  return pipeline_play_within(pipeline, PATIENCE_SECONDS);
 }
 
 char *pipeline_try(GstElement *pipeline) {

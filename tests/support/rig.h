@@ -76,6 +76,7 @@ void rig_forget_problems(Rig *rig);
 GstElement *pipeline_new(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Plays it, and gives the message of its end or its first error. The caller stops it. */
 GstMessage *pipeline_play(GstElement *pipeline);
+GstMessage *pipeline_play_within(GstElement *pipeline, int seconds);
 /* Plays it as far as that, and stops it. Gives the error's text, or NULL. */
 char *pipeline_try(GstElement *pipeline);
 /* The same, but an error fails the test. */
