@@ -168,8 +168,7 @@ static void test_dots_of_every_contrast(CuvWorker *worker) {
   for (int round = 0; round < MIN(rounds(20), (int)G_N_ELEMENTS(radii)); round++) {
     int radius = radii[round], spacing = radius + 1;
     g_autoptr(Picture) in =
-        picture_new(CUV_FORMAT_GRAY16_LE, ACROSS * spacing, MAX(DOWN * spacing, 100));
-    picture_fill(in, LEVEL);
+        picture_new_flat(CUV_FORMAT_GRAY16_LE, ACROSS * spacing, MAX(DOWN * spacing, 100), LEVEL);
     for (int i = 0; i < ACROSS * DOWN; i++)
       picture_set(in, i % ACROSS * spacing, i / ACROSS * spacing, LEVEL + i - ACROSS * DOWN / 2);
     CuvBilateralSettings settings = {radius, round % 2 ? 1e9 : 2 * radius, 80, 1};

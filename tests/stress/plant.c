@@ -221,29 +221,26 @@ GstFlowReturn plant_feed(Plant *plant, GstBuffer *frame) {
 }
 
 /* Under the lock. */
-static gboolean wait_for_count(Plant *plant, const int *count, int wanted) {
+static void wait_for_count(Plant *plant, const int *count, int wanted) {
   gint64 deadline = g_get_monotonic_time() + PATIENCE_SECONDS * G_TIME_SPAN_SECOND;
   while (*count < wanted && !plant->error)
     if (!g_cond_wait_until(&plant->changed, &plant->lock, deadline))
       report_hang(plant);
-  return !plant->error;
 }
 
-gboolean plant_wait_for_frames(Plant *plant, int more) {
+void plant_wait_for_frames(Plant *plant, int more) {
   CUV_HOLD(&plant->lock);
   int wanted[BRANCH_COUNT];
   for (BranchName name = 0; name < BRANCH_COUNT; name++)
     wanted[name] = plant->branches[name].frames + more;
   for (BranchName name = 0; name < BRANCH_COUNT; name++)
     wait_for_count(plant, &plant->branches[name].frames, wanted[name]);
-  return !plant->error;
 }
 
-gboolean plant_wait_for_ends(Plant *plant, int total) {
+void plant_wait_for_ends(Plant *plant, int total) {
   CUV_HOLD(&plant->lock);
   for (BranchName name = 0; name < BRANCH_COUNT; name++)
     wait_for_count(plant, &plant->branches[name].ends, total);
-  return !plant->error;
 }
 
 void plant_reset(Plant *plant) {

@@ -76,9 +76,9 @@ void plant_start_stream(Plant *plant, const char *id, const Picture *shape,
 GstBuffer *noise_like(const Picture *shape);
 GstFlowReturn plant_feed(Plant *plant, GstBuffer *frame);
 
-/* These return FALSE at once if there has been an error. */
-gboolean plant_wait_for_frames(Plant *plant, int more);
-gboolean plant_wait_for_ends(Plant *plant, int total);
+/* These return at once if there has been an error. */
+void plant_wait_for_frames(Plant *plant, int more);
+void plant_wait_for_ends(Plant *plant, int total);
 
 /* Forgets the error and all counts. No frame may be on its way. */
 void plant_reset(Plant *plant);

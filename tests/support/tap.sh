@@ -30,8 +30,8 @@ needs_elements() {
 
 # GStreamer would search the whole build folder.
 use_the_built_plugin() {
-  mkdir plugins && ln -s "$CUV_BUILD/libgstcudavision.so" plugins
-  export GST_PLUGIN_PATH=$PWD/plugins GST_REGISTRY=$CUV_BUILD/tests/registry.bin
+  mkdir -p "$work/plugins" && ln -sf "$CUV_BUILD/libgstcudavision.so" "$work/plugins"
+  export GST_PLUGIN_PATH=$work/plugins GST_REGISTRY=$CUV_BUILD/tests/registry.bin
 }
 
 # Gives up only when something is plainly stuck.
@@ -104,11 +104,11 @@ run_test() {
 
 # The plugin is asked, since a driver may have no GPU. One that it cannot use is not missing.
 has_no_gpu() {
-  mkdir -p "$work/probe" && ln -sf "$CUV_BUILD/libgstcudavision.so" "$work/probe"
-  local said
-  said=$(GST_PLUGIN_PATH=$work/probe gst-launch-1.0 visiontestsrc num-buffers=1 ! cudatranspose ! \
-    fakesink 2>&1)
-  [[ $said == *"Running on the CPU"* ]]
+  [[ -e $work/probe.log ]] || (
+    use_the_built_plugin
+    gst-launch-1.0 visiontestsrc num-buffers=1 ! cudatranspose ! fakesink
+  ) >"$work/probe.log" 2>&1
+  grep -q "Running on the CPU" "$work/probe.log"
 }
 
 # Sets `backend` for the test. Programs choose by themselves, so the CPU's tests hide the GPU.
